@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(lowdist VERSION 0.1.0 LANGUAGES CXX)
+
+option(LOWDIST_BUILD_TESTS "Build the C++ tests" OFF)
+option(LOWDIST_BUILD_PYTHON "Build the Python extension" ${SKBUILD})
+option(LOWDIST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+include(cmake/dependencies.cmake)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(lowdist STATIC ${library_sources})
+add_library(lowdist::lowdist ALIAS lowdist)
+set_target_properties(lowdist PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_compile_features(lowdist PUBLIC cxx_std_20)
+target_include_directories(lowdist
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+
+# What code that includes the internal headers needs. Exact keys must round the same way in scalar
+# and in vector code, so the compiler may not fuse operations on its own.
+add_library(lowdist_internal INTERFACE)
+target_include_directories(lowdist_internal INTERFACE src)
+target_compile_options(lowdist_internal INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+target_link_libraries(lowdist_internal INTERFACE Eigen3::Eigen fmt::fmt hwy::hwy)
+target_link_libraries(lowdist PRIVATE $<BUILD_INTERFACE:lowdist_internal>
+  fmt::fmt hwy::hwy hwy::hwy_contrib TBB::tbb BLAS::BLAS Threads::Threads)
+
+if(LOWDIST_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(lowdist PUBLIC ${sanitizers})
+  target_compile_definitions(lowdist PUBLIC _GLIBCXX_ASSERTIONS)
+  target_link_options(lowdist PUBLIC ${sanitizers})
+endif()
+
+include(cmake/install.cmake)
+if(LOWDIST_BUILD_PYTHON)
+  add_subdirectory(bindings)
+endif()
+if(LOWDIST_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,21 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "convert.h"
+
+namespace lowdist::bindings {
+
+void bind_knn(nb::module_& module);
+void bind_spanning_tree(nb::module_& module);
+
+}  // namespace lowdist::bindings
+
+NB_MODULE(_core, module) {
+  using namespace lowdist;
+  module.attr("version") = LOWDIST_VERSION;
+  module.def("available_kernels", &available_kernels);
+  module.def("active_kernels", &active_kernels);
+  module.def("blas_kernels", &blas_kernels);
+  bindings::bind_knn(module);
+  bindings::bind_spanning_tree(module);
+}

@@ -1,0 +1,158 @@
+"""Minimum spanning trees and single-linkage clustering."""
+
+import warnings
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from lowdist import _core
+from lowdist._arrays import Floats, Integers, as_points
+from lowdist._run import DEFAULT_MEMORY, Progress, as_count, as_name, as_real, run_options
+
+
+class TiedCutWarning(UserWarning):
+    """A cut fell between merges of equal height, so other clusterings are as good."""
+
+
+@dataclass(eq=False, repr=False)
+class SpanningTree:
+    """A spanning tree with its certificate. `lowdist.verify` re-checks every field."""
+
+    edges: Integers
+    """Pairs of rows, the lower first, in the order of `weights`."""
+    weights: Floats
+    """The edges' lengths, ascending: the merge heights of single linkage."""
+    lower_weights: Floats
+    """The i-th height of the minimum tree is at least the i-th of these."""
+    core_distances: Floats | None
+    """Each row's core distance, or None if `min_samples` is 1."""
+    cost: float
+    """The sum of the weights."""
+    lower_bound: float
+    """No spanning tree costs less."""
+    ratio: float
+    """The largest weight over its lower weight."""
+    exact: bool
+    """Whether the tree is proved minimal."""
+    metric: str
+    eps: float
+    min_samples: int
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.edges) + 1
+
+    def linkage(self) -> Floats:
+        """Return SciPy's linkage matrix."""
+        return _core.linkage(self.edges, self.weights)
+
+    def cut(self, n_clusters: int | None = None, *, distance: float | None = None) -> Integers:
+        """Return a cluster label for each row, numbered from 0 in order of first appearance.
+
+        Give `n_clusters` for exactly that many, or `distance` to make every merge up to and
+        including that height. `TiedCutWarning` tells when equal heights left a choice.
+        """
+        if (n_clusters is None) == (distance is None):
+            raise ValueError("cut needs either n_clusters or distance, and not both")
+        if distance is not None:
+            return _core.cut_at(self.edges, self.weights, as_real(distance, "distance"))[0]
+        count = as_count(n_clusters, "n_clusters", self.n_rows)
+        labels, tied = _core.cut_into(self.edges, self.weights, count)
+        if tied:
+            warnings.warn(
+                f"the cut into {count} clusters is tied: several merges have height "
+                f"{self.weights[self.n_rows - count]:g}, and those of the lowest rows were made",
+                TiedCutWarning,
+                stacklevel=2,
+            )
+        return labels
+
+    def __repr__(self) -> str:
+        rows = f"{self.n_rows:,} row{'' if self.n_rows == 1 else 's'}"
+        samples = "" if self.min_samples == 1 else f", min_samples {self.min_samples}"
+        what = f"spanning tree of {rows} ({self.metric}{samples}) with weight {self.cost:.10g}"
+        if self.exact:
+            return f"Exact minimum {what}."
+        return (
+            f"A {what}; the minimum is at least {self.lower_bound:.10g}, "
+            f"and every merge is within {self.ratio:.4g} times its exact height."
+        )
+
+
+def spanning_tree(
+    X: ArrayLike,
+    metric: str = "euclidean",
+    eps: float = 0,
+    min_samples: int = 1,
+    *,
+    search: str = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
+) -> SpanningTree:
+    """Connect the rows of `X` by a minimum spanning tree, in linear memory.
+
+    Parameters
+    ----------
+    X
+        One point in each row: any real array-like or DataFrame. A flat array is one column.
+    metric
+        "euclidean", "manhattan", "chebyshev", "cosine", "hamming" or "haversine" (latitude and
+        longitude in degrees, giving kilometres), or an alias from SciPy or scikit-learn.
+    eps
+        Lets every pair of rows merge at up to 1 + eps times its distance, where that is faster.
+    min_samples
+        Above 1, distances are HDBSCAN's mutual reachability. The count includes the row itself.
+    search
+        "tree" or "screen" overrides the automatic choice of how neighbours are found.
+    seed, threads, memory
+        They affect the speed of an exact tree, never its edges. `threads` defaults to every core,
+        and `memory` caps the workspace in bytes.
+    progress
+        Called with the stage's name and the fraction done. An exception from it stops the call.
+
+    Examples
+    --------
+    >>> tree = spanning_tree([[0, 0], [3, 4], [3, 16]])
+    >>> tree.weights.tolist(), tree.cut(2).tolist()
+    ([5.0, 12.0], [0, 0, 1])
+    """
+    points = as_points(X)
+    fields = _core.spanning_tree(
+        points,
+        as_name(metric, "metric"),
+        as_real(eps, "eps"),
+        as_count(min_samples, "min_samples", len(points)),
+        run_options(search, seed, threads, memory, progress),
+    )
+    return SpanningTree(**fields)
+
+
+def linkage(
+    X: ArrayLike,
+    metric: str = "euclidean",
+    eps: float = 0,
+    min_samples: int = 1,
+    *,
+    search: str = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
+) -> Floats:
+    """Return SciPy's linkage matrix for single linkage. The arguments are `spanning_tree`'s.
+
+    Unlike in SciPy, a flat `X` is one column of points, not a list of distances.
+    """
+    return spanning_tree(
+        X,
+        metric,
+        eps,
+        min_samples,
+        search=search,
+        seed=seed,
+        threads=threads,
+        memory=memory,
+        progress=progress,
+    ).linkage()

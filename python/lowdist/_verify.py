@@ -1,0 +1,31 @@
+"""Independent checks of results."""
+
+from numpy.typing import ArrayLike
+
+from lowdist import _core
+from lowdist._arrays import as_points
+from lowdist._run import DEFAULT_MEMORY, Progress, run_options
+from lowdist._tree import SpanningTree
+
+
+def verify(
+    result: SpanningTree,
+    X: ArrayLike,
+    *,
+    brute: bool = False,
+    search: str = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    memory: int = DEFAULT_MEMORY,
+    progress: Progress | None = None,
+) -> bool:
+    """Check every claim of `result` against `X`. Return True, or raise `ValueError` with the cause.
+
+    The check shares no logic with the solver, and uses range searches. With `brute=True` it compares
+    all pairs in plain loops instead, in quadratic time.
+    """
+    if not isinstance(result, SpanningTree):
+        raise ValueError(f"result must be a result from lowdist, but it is {type(result).__name__}")
+    run = run_options(search, seed, threads, memory, progress)
+    _core.verify_tree(result, as_points(X), bool(brute), run)
+    return True

@@ -1,0 +1,215 @@
+#include "kernels/distance.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/basics.h"
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/distance.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/norms-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::HWY_NAMESPACE {
+namespace {
+
+template <Norm N, bool Multiplied, class A, class B>
+double real_key(const A* first, double first_factor, const B* second, double second_factor,
+                std::size_t dims) {
+  const auto difference = [&](std::size_t dim) HWY_ATTR {
+    const Doubles x = load_doubles(first + dim);
+    const Doubles y = load_doubles(second + dim);
+    if constexpr (!Multiplied) return hn::Sub(x, y);
+    return hn::Sub(hn::Mul(x, hn::Set(kDoubles, first_factor)),
+                   hn::Mul(y, hn::Set(kDoubles, second_factor)));
+  };
+  constexpr std::size_t kChains = 4;
+  Doubles sums[kChains];
+  for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
+  std::size_t dim = 0;
+  while (dim + kChains * kDoubleLanes <= dims) {
+    for (Doubles& sum : sums) {
+      sum = accumulate_fused<N>(sum, difference(dim));
+      dim += kDoubleLanes;
+    }
+  }
+  Doubles total = combine<N>(combine<N>(sums[0], sums[1]), combine<N>(sums[2], sums[3]));
+  for (; dim + kDoubleLanes <= dims; dim += kDoubleLanes) {
+    total = accumulate_fused<N>(total, difference(dim));
+  }
+  total = N == Norm::linf ? hn::MaxOfLanes(kDoubles, total) : hn::SumOfLanes(kDoubles, total);
+  for (; dim < dims; ++dim) {
+    const double rest = first[dim] * first_factor - second[dim] * second_factor;
+    total = accumulate<N>(total, hn::Set(kDoubles, rest));
+  }
+  return hn::GetLane(total);
+}
+
+template <Norm N, bool Multiplied>
+double real_key(const Rows& first, std::size_t first_row, const Rows& second,
+                std::size_t second_row) {
+  return first.visit(first_row, [&](const auto* x) HWY_ATTR {
+    return second.visit(second_row, [&](const auto* y) HWY_ATTR {
+      return real_key<N, Multiplied>(x, first.multiplier(first_row), y,
+                                     second.multiplier(second_row), first.dims);
+    });
+  });
+}
+
+double mismatches(const std::uint32_t* first, const std::uint32_t* second, std::size_t words,
+                  std::size_t planes) {
+  int count = 0;
+  for (std::size_t word = 0; word < words;) {
+    std::uint32_t differing = 0;
+    for (std::size_t plane = 0; plane < planes; ++plane, ++word) {
+      differing |= first[word] ^ second[word];
+    }
+    count += __builtin_popcount(differing);
+  }
+  return count;
+}
+
+double row_key(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
+               std::size_t second_row) {
+  if (norm == Norm::hamming) {
+    return mismatches(first.row<std::uint32_t>(first_row), second.row<std::uint32_t>(second_row),
+                      first.dims, first.planes);
+  }
+  if (first.multipliers != nullptr || second.multipliers != nullptr) {  // Only cosine has them.
+    return real_key<Norm::l2, true>(first, first_row, second, second_row);
+  }
+  return with_norm(norm, [&](auto fixed) HWY_ATTR {
+    return real_key<fixed(), false>(first, first_row, second, second_row);
+  });
+}
+
+// The compiler vectorises these two for each target.
+void shift_row(const Rows& rows, std::size_t row, const double* HWY_RESTRICT origin, double scale,
+               float* HWY_RESTRICT out) {
+  rows.visit(row, [=, factor = rows.multiplier(row), dims = rows.dims](auto* values) HWY_ATTR {
+    for (std::size_t dim = 0; dim < dims; ++dim) {
+      out[dim] = static_cast<float>((values[dim] * factor - origin[dim]) * scale);
+    }
+  });
+}
+
+void add_row(const Rows& rows, std::size_t row, double* HWY_RESTRICT sums) {
+  rows.visit(row, [=, factor = rows.multiplier(row), dims = rows.dims](auto* values) HWY_ATTR {
+    for (std::size_t dim = 0; dim < dims; ++dim) sums[dim] += values[dim] * factor;
+  });
+}
+
+/// Compares bit patterns, which order magnitudes as numbers do and put NaN above infinity.
+template <class T>
+kernels::Magnitudes magnitudes(const T* values, std::size_t count) {
+  using Bits = hwy::MakeSigned<T>;
+  constexpr Bits kNoSign = std::numeric_limits<Bits>::max();
+  Bits largest = 0;
+  Bits least = std::bit_cast<Bits>(std::numeric_limits<T>::infinity()) - 1;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Bits bits = std::bit_cast<Bits>(values[index]) & kNoSign;
+    largest = bits > largest ? bits : largest;
+    const Bits below = (bits - 1) & kNoSign;  // Zero wraps to the top.
+    least = below < least ? below : least;
+  }
+  return {std::bit_cast<T>(largest), std::bit_cast<T>(least + 1),
+          std::isfinite(std::bit_cast<T>(largest))};
+}
+
+kernels::Magnitudes float_magnitudes(const float* values, std::size_t count) {
+  return magnitudes(values, count);
+}
+
+kernels::Magnitudes double_magnitudes(const double* values, std::size_t count) {
+  return magnitudes(values, count);
+}
+
+std::int32_t byte_dot(const std::int8_t* first, const std::int8_t* second, std::size_t count) {
+#if HWY_TARGET == HWY_SCALAR
+  std::int32_t sum = 0;
+  for (std::size_t index = 0; index < count; ++index) sum += first[index] * second[index];
+  return sum;
+#else
+  const hn::Repartition<std::int16_t, IntTag> shorts;
+  const hn::Rebind<std::int8_t, decltype(shorts)> bytes;
+  Ints even = hn::Zero(kInts);
+  Ints odd = hn::Zero(kInts);
+  for (std::size_t index = 0; index < count; index += hn::Lanes(shorts)) {
+    even = hn::ReorderWidenMulAccumulate(
+        kInts, hn::PromoteTo(shorts, hn::LoadU(bytes, first + index)),
+        hn::PromoteTo(shorts, hn::LoadU(bytes, second + index)), even, odd);
+  }
+  return hn::GetLane(hn::SumOfLanes(kInts, hn::Add(even, odd)));
+#endif
+}
+
+kernels::ByteRow quantize_row(const float* values, std::size_t count, std::int8_t* code) {
+  const auto largest = static_cast<float>(magnitudes(values, count).largest);
+  const float step = std::max(largest / 127.0F, 0x1p-60F);
+  const Floats inverse = hn::Set(kFloats, 1.0F / step);
+  const hn::Rebind<std::int8_t, IntTag> bytes;
+  Floats squares = hn::Zero(kFloats);
+  for (std::size_t index = 0; index < count; index += kFloatLanes) {
+    const Floats scaled = hn::Mul(hn::LoadU(kFloats, values + index), inverse);
+    const Ints rounded = hn::NearestInt(scaled);
+    hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, code + index);
+    squares = accumulate_fused<Norm::l2>(squares, hn::Sub(scaled, hn::ConvertTo(kFloats, rounded)));
+  }
+  // The sum is good to 1% at the largest count, and each scaled value to 2^-14.
+  const float error = 1.01F * std::sqrt(hn::GetLane(hn::SumOfLanes(kFloats, squares))) +
+                      0x1p-14F * std::sqrt(static_cast<float>(count));
+  return {step, step * error};
+}
+
+}  // namespace
+}  // namespace lowdist::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lowdist {
+
+HWY_EXPORT(row_key);
+HWY_EXPORT(shift_row);
+HWY_EXPORT(add_row);
+HWY_EXPORT(float_magnitudes);
+HWY_EXPORT(double_magnitudes);
+HWY_EXPORT(byte_dot);
+HWY_EXPORT(quantize_row);
+
+double kernels::row_key(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
+                        std::size_t second_row) {
+  return HWY_DYNAMIC_DISPATCH(row_key)(norm, first, first_row, second, second_row);
+}
+
+void kernels::shift_row(const Rows& rows, std::size_t row, const double* origin, double scale,
+                        float* out) {
+  HWY_DYNAMIC_DISPATCH(shift_row)(rows, row, origin, scale, out);
+}
+
+void kernels::add_row(const Rows& rows, std::size_t row, double* sums) {
+  HWY_DYNAMIC_DISPATCH(add_row)(rows, row, sums);
+}
+
+kernels::Magnitudes kernels::magnitudes(const float* values, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(float_magnitudes)(values, count);
+}
+
+kernels::Magnitudes kernels::magnitudes(const double* values, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(double_magnitudes)(values, count);
+}
+
+std::int32_t kernels::byte_dot(const std::int8_t* first, const std::int8_t* second,
+                               std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(byte_dot)(first, second, count);
+}
+
+kernels::ByteRow kernels::quantize_row(const float* values, std::size_t count, std::int8_t* code) {
+  return HWY_DYNAMIC_DISPATCH(quantize_row)(values, count, code);
+}
+
+}  // namespace lowdist
+#endif

@@ -1,0 +1,96 @@
+#include "linkage/candidates.h"
+
+#include <array>
+
+#include "neighbors/cores.h"
+
+namespace lowdist::boruvka {
+namespace {
+
+using neighbors::NeighborList;
+
+void store_list(const NeighborList& found, Candidates& candidates) {
+  const std::span<Candidate> list = candidates.list(found.query);
+  const std::size_t count = std::min(list.size(), found.neighbors.size());
+  for (std::size_t rank = 0; rank < count; ++rank) {
+    list[rank] = {found.neighbors[rank].point, coarse(found.neighbors[rank].key)};
+  }
+  for (std::size_t rank = count; rank < list.size(); ++rank) list[rank] = {found.query, 0};
+  double floor = found.floor;
+  if (count < found.neighbors.size()) floor = std::min(floor, found.neighbors[count].key);
+  if (!candidates.cores.empty()) floor = std::max(floor, candidates.cores[found.query]);
+  // With slack, a neighbour may list a lighter edge to this point, but it offers that edge itself.
+  candidates.progress[found.query] = {coarse(floor * candidates.slack), 0,
+                                      static_cast<std::uint8_t>(std::min(count, found.proven)),
+                                      false};
+}
+
+/// Reorders a list by mutual reachability. A stable sort leaves ties in order of plain distance.
+void apply_cores(const neighbors::Index& index, Id point, Candidates& candidates) {
+  const std::span<Candidate> list = candidates.list(point);
+  Progress& progress = candidates.progress[point];
+  const double core = candidates.cores[point];
+  std::array<double, Candidates::kMaxLength> weights{};
+  std::array<Id, Candidates::kMaxLength> targets{};
+  std::size_t proven = 0;
+  for (std::size_t rank = 0; rank < list.size(); ++rank) {
+    const Id target = targets[rank] = list[rank].target;
+    double weight = std::max(core, candidates.cores[target]);
+    if (list[rank].weight >= coarse(weight)) weight = std::max(weight, index.key(point, target));
+    // Unlisted edges weigh at least the core, and lose a tie to a nearer point.
+    const bool first =
+        (weight == core && rank < progress.proven) || coarse(weight) < progress.floor;
+    proven += first && target != point ? 1 : 0;
+    weights[rank] = target == point ? kInfinity : weight;
+  }
+  for (std::size_t rank = 0; rank < list.size(); ++rank) {
+    std::size_t place = 0;
+    for (std::size_t other = 0; other < rank; ++other)
+      place += weights[other] <= weights[rank] ? 1 : 0;
+    for (std::size_t other = rank + 1; other < list.size(); ++other) {
+      place += weights[other] < weights[rank] ? 1 : 0;
+    }
+    list[place] = {targets[rank], coarse(weights[rank])};
+  }
+  progress.proven = static_cast<std::uint8_t>(proven);
+}
+
+}  // namespace
+
+Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRows& distinct,
+                           std::size_t min_samples, double slack, Executor& executor) {
+  const std::size_t points = index.members();
+  const std::size_t others = std::max<std::size_t>(points - 1, 1);
+  const std::size_t for_cores = std::min(min_samples - 1, others);
+  neighbors::ListRequest request;
+  request.length = std::min(std::max(index.economical_length(), for_cores + 1), others);
+  request.proven = std::max<std::size_t>(for_cores, 1);
+  request.slack = min_samples == 1 ? slack : 1.0;  // Cores are part of the weights: they are exact.
+
+  Candidates candidates;
+  candidates.length = std::min(request.length, Candidates::kMaxLength);
+  candidates.slack = slack;
+  candidates.entries = Buffer<Candidate>(points * candidates.length);
+  candidates.progress = Buffer<Progress>(points);
+  if (min_samples > 1) candidates.cores = Buffer<double>(points);
+  executor.stage("finding neighbours");
+  index.nearest(
+      request,
+      [&](const NeighborList& found) {
+        if (min_samples > 1) {
+          candidates.cores[found.query] = neighbors::core_key(index, distinct, found, min_samples);
+        }
+        store_list(found, candidates);
+      },
+      executor);
+
+  if (min_samples > 1) {
+    executor.for_each(points, kLightBlock / 4, [&](std::size_t point) {
+      apply_cores(index, static_cast<Id>(point), candidates);
+    });
+    index.set_cores(candidates.cores, executor);
+  }
+  return candidates;
+}
+
+}  // namespace lowdist::boruvka

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/buffer.h"
+#include "core/executor.h"
+#include "neighbors/distinct.h"
+#include "neighbors/index.h"
+
+namespace lowdist::boruvka {
+
+/// The leading bits of a weight. They order most pairs of weights, and never wrongly.
+using Coarse = std::uint32_t;
+
+inline Coarse coarse(double weight) {
+  return static_cast<Coarse>(std::bit_cast<std::uint64_t>(weight + 0.0) >> 31);
+}
+
+/// An edge from some point.
+struct Candidate {
+  Id target;
+  Coarse weight;
+};
+
+/// What is known of one point's edges.
+struct Progress {
+  Coarse floor;         ///< No edge to another component is lighter, save the listed ones.
+  std::uint8_t next;    ///< The list's entries before this stay within the component.
+  std::uint8_t proven;  ///< This many entries come before every edge that is not listed.
+  bool has_find;        ///< A search has found an edge.
+};
+
+/// Each point's lightest edges, in order. A short list is padded with the point itself.
+struct Candidates {
+  static constexpr std::size_t kMaxLength = 15;
+
+  [[nodiscard]] std::span<Candidate> list(std::size_t point) {
+    return entries.slice(point * length, length);
+  }
+
+  [[nodiscard]] double weight(double key, Id first, Id second) const {
+    return cores.empty() ? key : std::max({key, cores[first], cores[second]});
+  }
+
+  std::size_t length = 0;
+  /// Edges that are not listed count as this many times their weight.
+  double slack = 1.0;
+  Buffer<Candidate> entries;
+  Buffer<Progress> progress;
+  Buffer<double> cores;  ///< For each point, as keys; empty if `min_samples` is 1.
+};
+
+/// Needs `distinct.link_copies()` if `min_samples` is above 1.
+Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRows& distinct,
+                           std::size_t min_samples, double slack, Executor& executor);
+
+}  // namespace lowdist::boruvka

@@ -1,0 +1,133 @@
+#include "lowdist/spanning_tree.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "linkage/boruvka.h"
+#include "linkage/tree_options.h"
+
+namespace lowdist {
+namespace {
+
+using kernels::WideKey;
+using neighbors::DistinctRows;
+using neighbors::Space;
+
+/// Below this, eps would be lost in rounding; above the other, it gains nothing more.
+constexpr double kLeastUsefulEps = 1e-4;
+constexpr double kMostUsefulEps = 100.0;
+/// The share of eps that is held back, once from the search and once from the bounds, for rounding.
+constexpr double kEpsMargin = 1e-6;
+
+/// A tree before its edges are sorted. Weights and cores are keys.
+struct RawTree {
+  Buffer<WideKey> edges;
+  Buffer<double> cores;  ///< By row, for originals only.
+  double eps = 0.0;      ///< As much as was used.
+};
+
+RawTree connect_originals(const Space& space, const DistinctRows& distinct,
+                          const SpanningTreeOptions& options, Executor& executor) {
+  const std::size_t rows = space.points().count;
+  const auto min_samples = static_cast<std::size_t>(options.min_samples);
+  const auto index = neighbors::build_index(
+      space, distinct.originals(), std::max<std::size_t>(min_samples, 6), options.run, executor);
+
+  const double eps = std::min(options.eps, kMostUsefulEps);
+  const double slack = eps >= kLeastUsefulEps && index->gains_from_slack()
+                           ? space.key_factor(1.0 + eps * (1.0 - 2.0 * kEpsMargin))
+                           : 1.0;
+  boruvka::Candidates candidates =
+      boruvka::find_candidates(*index, distinct, min_samples, slack, executor);
+
+  RawTree tree{Buffer<WideKey>(rows - 1), {}, slack > 1.0 ? eps * (1.0 - kEpsMargin) : 0.0};
+  boruvka::connect(*index, candidates, tree.edges.slice(0, index->members() - 1), executor);
+  if (min_samples > 1) {
+    tree.cores = Buffer<double>(rows);
+    executor.for_each(index->members(), kLightBlock, [&](std::size_t point) {
+      tree.cores[index->row(static_cast<Id>(point))] = candidates.cores[point];
+    });
+  }
+  return tree;
+}
+
+/// Each copy joins its original at the least weight that it can have.
+void attach_copies(const DistinctRows& distinct, RawTree& tree, Executor& executor) {
+  const std::size_t first = distinct.originals().size() - 1;
+  executor.select(
+      tree.edges.size() + 1, [&](std::size_t row) { return distinct.original_of(row) != row; },
+      [&](std::size_t row, std::size_t rank) {
+        const Id original = distinct.original_of(row);
+        const double weight = tree.cores.empty() ? 0.0 : tree.cores[original];
+        tree.edges[first + rank] = boruvka::pack_edge(weight, original, static_cast<Id>(row));
+      });
+}
+
+/// Fills in the edges and the certificate. With eps, every pair's distance is at least its merge
+/// height over 1 + eps, so the same holds for the minimum tree's heights.
+void report(const Space& space, const RawTree& raw, SpanningTree& tree, Executor& executor) {
+  const std::size_t count = raw.edges.size();
+  executor.for_each(2, count > kLightBlock ? 1 : 2, [&](std::size_t part) {
+    if (part == 0) tree.edges = result_vector<Edge>(count);
+    if (part == 1) tree.weights = result_vector<double>(count);
+    if (part == 1) tree.lower_weights = result_vector<double>(count);
+  });
+  struct Totals {
+    double cost = 0.0;
+    double lower_bound = 0.0;
+    double ratio = 1.0;
+  };
+  std::vector<Totals> blocks(divide_up(count, kLightBlock));
+  executor.for_blocks(count, kLightBlock, [&](std::size_t begin, std::size_t end) {
+    Totals totals;
+    for (std::size_t rank = begin; rank < end; ++rank) {
+      const auto [ends, key] = raw.edges[rank];
+      const double weight = space.distance(std::bit_cast<double>(key));
+      const double lower = raw.eps == 0.0 ? weight : weight / (1.0 + raw.eps);
+      tree.edges[rank] = {static_cast<Id>(ends >> 32), static_cast<Id>(ends)};
+      totals.cost += tree.weights[rank] = weight;
+      totals.lower_bound += tree.lower_weights[rank] = lower;
+      if (lower < weight) totals.ratio = std::max(totals.ratio, weight / lower);
+    }
+    blocks[begin / kLightBlock] = totals;
+  });
+  for (const Totals& totals : blocks) {
+    tree.cost += totals.cost;
+    tree.lower_bound += totals.lower_bound;
+    tree.ratio = std::max(tree.ratio, totals.ratio);
+  }
+  if (std::isinf(tree.cost)) fail("X has a tree too long for float64. Scale the data down");
+  tree.exact = tree.ratio == 1.0;
+}
+
+}  // namespace
+
+SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options) {
+  Executor executor(options.run);
+  const Space space(points, std::nullopt, options.metric, executor);
+  check_tree_options(options.eps, options.min_samples, points.rows());
+  DistinctRows distinct(space.points(), executor);
+  if (options.min_samples > 1) distinct.link_copies();
+
+  RawTree raw = connect_originals(space, distinct, options, executor);
+  executor.stage("sorting the merges");
+  if (distinct.has_copies()) attach_copies(distinct, raw, executor);
+  kernels::sort(raw.edges, executor);
+
+  SpanningTree tree;
+  tree.metric = options.metric;
+  tree.eps = options.eps;
+  tree.min_samples = options.min_samples;
+  report(space, raw, tree, executor);
+  if (options.min_samples > 1) {
+    tree.core_distances = result_vector<double>(points.rows());
+    executor.for_each(points.rows(), kLightBlock, [&](std::size_t row) {
+      tree.core_distances[row] = space.distance(raw.cores[distinct.original_of(row)]);
+    });
+  }
+  return tree;
+}
+
+}  // namespace lowdist

@@ -1,0 +1,54 @@
+#include "neighbors/index.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.h"
+#include "neighbors/kd_tree.h"
+#include "neighbors/screen_index.h"
+
+namespace lowdist::neighbors {
+namespace {
+
+/// Up to here the tree always wins.
+constexpr std::size_t kSurelyTreeDims = 5;
+
+// The cost of a query in cycles, roughly: by the screen, and for each point that the tree looks at.
+double screen_cost(double dims, double members_scanned) {
+  return 6000.0 + members_scanned * (0.2 + dims / 128.0);
+}
+double tree_cost_per_point(double dims) { return 0.6 + dims / 9.0; }
+
+}  // namespace
+
+Index::Index(const Space& space, std::span<const Id> member_rows)
+    : rows_(member_rows.size() + space.queries().count), members_(member_rows.size()) {
+  std::iota(std::ranges::copy(member_rows, rows_.begin()).out, rows_.end(), 0);
+}
+
+std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
+                                   std::size_t list_length, const RunOptions& options,
+                                   Executor& executor) {
+  executor.stage("indexing");
+  const std::size_t dims = space.points().dims;
+  const bool tree_possible = space.norm() != Norm::hamming && dims <= kMaxTreeDims;
+  if (options.search == Search::tree && !tree_possible) {
+    fail("search \"tree\" takes at most {} columns, and not Hamming distance", kMaxTreeDims);
+  }
+  const auto members = static_cast<double>(member_rows.size());
+  const auto guests = static_cast<double>(space.queries().count);
+  const double scanned = guests > 0.0 ? members : members / 2.0;
+
+  if (options.search != Search::screen && tree_possible) {
+    auto tree = std::make_unique<KdTree>(space, member_rows, executor);
+    if (options.search == Search::tree || dims <= kSurelyTreeDims) return tree;
+    // Counts, unlike timings, make the same choice on every run.
+    const double limit = screen_cost(static_cast<double>(dims), scanned) /
+                         tree_cost_per_point(static_cast<double>(dims));
+    if (members <= limit || tree->points_per_query(list_length, limit) <= limit) return tree;
+  }
+  const sketch::Workload workload{scanned * (guests > 0.0 ? guests : members), list_length};
+  return std::make_unique<ScreenIndex>(space, member_rows, workload, options, executor);
+}
+
+}  // namespace lowdist::neighbors

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "core/basics.h"
+#include "core/buffer.h"
+#include "core/executor.h"
+#include "lowdist/run.h"
+#include "neighbors/space.h"
+
+namespace lowdist::neighbors {
+
+struct Neighbor {
+  double key;
+  Id point;
+  Id row;
+
+  /// Nearer first, and then the lower row.
+  friend bool operator<(const Neighbor& first, const Neighbor& second) {
+    return first.key < second.key || (first.key == second.key && first.row < second.row);
+  }
+};
+
+/// How far a query needs to look. Points at exactly `weight` matter only up to `last_row`.
+struct Reach {
+  double weight = kInfinity;
+  Id last_row = kNoId;
+};
+
+/// Receives the results of a scan. A query is named by its *slot*, its place in the batch.
+/// Different slots are served by different threads at once.
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+  /// It may shrink at any time, and must not grow.
+  [[nodiscard]] virtual Reach reach(std::size_t slot) const = 0;
+  /// Gets every point within reach, and maybe some beyond, with its key before any core is applied.
+  virtual void visit(std::size_t slot, Id point, double key) = 0;
+  /// The scan is over, and no point with another label has a weight below `floor`.
+  virtual void finish(std::size_t /*slot*/, double /*floor*/) {}
+};
+
+struct ListRequest {
+  /// Which points ask: the guests, or else the members.
+  bool guests = false;
+  /// How many neighbours are worth having.
+  std::size_t length = 1;
+  /// How many must be the true nearest, if there are so many.
+  std::size_t proven = 1;
+  /// Above 1, the search may miss points that are less than this factor nearer than a listed one,
+  /// and nothing is proven. The lists still do not depend on the thread count.
+  double slack = 1.0;
+};
+
+struct NeighborList {
+  Id query;
+  std::span<const Neighbor> neighbors;  ///< In order.
+  std::size_t proven;                   ///< This many are the true nearest.
+  double floor;                         ///< No member outside the list has a lower key.
+};
+
+/// Called once for each query, from many threads.
+using ListSink = std::function<void(const NeighborList&)>;
+
+/// The proximity layer: exact searches among the distinct rows of a Space, its *members*.
+///
+/// The index numbers its points so that near points have near numbers. The members come first, and
+/// then the Space's queries as *guests*, which search but are never found.
+class Index {
+ public:
+  virtual ~Index() = default;
+
+  [[nodiscard]] std::size_t members() const { return members_; }
+  [[nodiscard]] std::size_t guests() const { return rows_.size() - members_; }
+  /// A member's row among the Space's points, or a guest's among its queries.
+  [[nodiscard]] Id row(Id point) const { return rows_[point]; }
+
+  /// The same bits as any search reports for this pair, in either order.
+  [[nodiscard]] virtual double key(Id first, Id second) const = 0;
+
+  /// Whether slack makes lists so much cheaper that approximate answers are faster.
+  [[nodiscard]] virtual bool gains_from_slack() const = 0;
+  /// The list length that best balances the cost of lists against that of later scans.
+  [[nodiscard]] virtual std::size_t economical_length() const = 0;
+
+  /// Lists each query's nearest other members. Labels and cores must not be set yet.
+  virtual void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) = 0;
+
+  /// Scans skip members that have the query's label. Without labels they skip the query alone.
+  /// The labels are borrowed; set them again after changing them.
+  virtual void set_labels(std::span<const Id> labels, Executor& executor) = 0;
+  /// Raises the *weight* of a pair from its key to the larger of its two cores. They are borrowed.
+  virtual void set_cores(std::span<const double> cores, Executor& executor) = 0;
+
+  /// Shows `visitor` what is within each query's reach. `queries` must ascend.
+  virtual void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const = 0;
+
+ protected:
+  /// Numbers the members, and then the guests, in row order. Back ends then reorder `rows_`.
+  Index(const Space& space, std::span<const Id> member_rows);
+
+  Buffer<Id> rows_;
+
+ private:
+  std::size_t members_;
+};
+
+/// Builds the tree or the screen, whichever will find about `list_length` neighbours faster.
+/// The index borrows `space`.
+std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
+                                   std::size_t list_length, const RunOptions& options,
+                                   Executor& executor);
+
+}  // namespace lowdist::neighbors

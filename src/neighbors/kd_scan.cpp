@@ -1,0 +1,156 @@
+// Scans of the kd-tree, in double lanes, so that ties are seen exactly.
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "kernels/targets.h"
+#include "neighbors/kd_tree.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "neighbors/kd_scan.cpp"
+#include <hwy/foreach_target.h>
+
+#include "neighbors/kd_walk-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::HWY_NAMESPACE {
+namespace {
+
+template <Norm N>
+class LaneScan {
+ public:
+  LaneScan(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
+           neighbors::Visitor& visitor)
+      : tree_(tree), visitor_(visitor), first_slot_(first_slot), count_(queries.size()) {
+    const auto gather = [&](const auto& value_of) HWY_ATTR {
+      HWY_ALIGN double values[kDoubleLanes];
+      for (std::size_t lane = 0; lane < kDoubleLanes; ++lane) {
+        values[lane] = value_of(queries[std::min(lane, count_ - 1)]);
+      }
+      return hn::Load(kDoubles, values);
+    };
+    for (std::size_t dim = 0; dim < tree.dims(); ++dim) {
+      query_[dim] = gather([&](Id id) { return tree.point(id)[dim]; });
+    }
+    labels_ = gather([&](Id id) { return static_cast<double>(tree.label(id)); });
+    cores_ = gather([&](Id id) { return tree.has_cores() ? tree.core(id) : 0.0; });
+    floors_ = hn::Set(kDoubles, kInfinity);
+    std::fill_n(reaches_, kDoubleLanes, -1.0);
+    for (std::size_t lane = 0; lane < count_; ++lane) update_reach(lane);
+  }
+
+  HWY_INLINE void child_gaps(Id split, Doubles& left, Doubles& right) const {
+    box_keys<N, false>(kDoubles, query_, tree_.child_boxes(split), tree_.dims(), left, right);
+    const std::size_t entry = 2 * std::size_t{split};
+    if (tree_.has_cores()) {
+      left = raised(left, tree_.least_core(entry));
+      right = raised(right, tree_.least_core(entry + 1));
+    }
+    left = foreign(left, tree_.node_label(entry));
+    right = foreign(right, tree_.node_label(entry + 1));
+  }
+
+  [[nodiscard]] HWY_INLINE hn::Mask<DoubleTag> wants(Doubles weights) const {
+    return hn::Le(weights, hn::Load(kDoubles, reaches_));
+  }
+
+  HWY_INLINE void skip(Doubles weights) { floors_ = hn::Min(floors_, weights); }
+
+  HWY_INLINE void visit(Id leaf) {
+    constexpr std::size_t kBatch = 8;
+    const std::size_t end = std::min((leaf + 1) * kLeafSize, tree_.members());
+    for (std::size_t first = leaf * kLeafSize; first < end; first += kBatch) {
+      Doubles keys[kBatch];
+      point_keys<N, false, kBatch>(kDoubles, query_, tree_.point(first), tree_.dims(), keys);
+      for (std::size_t index = 0; index < std::min(kBatch, end - first); ++index) {
+        const auto point = static_cast<Id>(first + index);
+        Doubles weights = keys[index];
+        if (tree_.has_cores()) weights = raised(weights, tree_.core(point));
+        weights = foreign(weights, tree_.label(point));
+        skip(weights);
+        const auto within = wants(weights);
+        if (!hn::AllFalse(kDoubles, within))
+          report(point, keys[index], lane_bits(kDoubles, within));
+      }
+    }
+  }
+
+  void finish() {
+    HWY_ALIGN double floors[kDoubleLanes];
+    hn::Store(floors_, kDoubles, floors);
+    for (std::size_t lane = 0; lane < count_; ++lane) {
+      visitor_.finish(first_slot_ + lane, floors[lane]);
+    }
+  }
+
+ private:
+  [[nodiscard]] HWY_INLINE Doubles raised(Doubles keys, double core) const {
+    return hn::Max(hn::Max(keys, cores_), hn::Set(kDoubles, core));
+  }
+
+  [[nodiscard]] HWY_INLINE Doubles foreign(Doubles weights, Id label) const {
+    return hn::IfThenElse(hn::Eq(labels_, hn::Set(kDoubles, static_cast<double>(label))),
+                          hn::Set(kDoubles, kInfinity), weights);
+  }
+
+  /// Kept finite, because an infinite weight marks the query's own label.
+  void update_reach(std::size_t lane) {
+    reaches_[lane] =
+        std::min(visitor_.reach(first_slot_ + lane).weight, std::numeric_limits<double>::max());
+  }
+
+  HWY_NOINLINE void report(Id point, Doubles keys, unsigned lanes) {
+    HWY_ALIGN double values[kDoubleLanes];
+    hn::Store(keys, kDoubles, values);
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
+      visitor_.visit(first_slot_ + lane, point, values[lane]);
+      update_reach(lane);
+    }
+  }
+
+  Doubles query_[kMaxTreeDims];
+  Doubles labels_;
+  Doubles cores_;
+  Doubles floors_;
+  HWY_ALIGN double reaches_[kDoubleLanes];
+  const KdTree& tree_;
+  neighbors::Visitor& visitor_;
+  std::size_t first_slot_;
+  std::size_t count_;
+};
+
+template <Norm N>
+void scan_lanes(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
+                neighbors::Visitor& visitor) {
+  LaneScan<N> search(tree, queries, first_slot, visitor);
+  walk(kDoubles, tree.root(), search);
+  search.finish();
+}
+
+void scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
+               neighbors::Visitor& visitor, Executor& executor) {
+  const auto scan = with_norm(tree.norm(), [](auto fixed) { return &scan_lanes<fixed()>; });
+  for (std::size_t first = 0; first < queries.size(); first += kDoubleLanes) {
+    if (first % 64 == 0) executor.poll();
+    scan(tree, queries.subspan(first, std::min(kDoubleLanes, queries.size() - first)),
+         first_slot + first, visitor);
+  }
+}
+
+}  // namespace
+}  // namespace lowdist::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lowdist {
+
+HWY_EXPORT(scan_tree);
+
+void neighbors::scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
+                          Visitor& visitor, Executor& executor) {
+  HWY_DYNAMIC_DISPATCH(scan_tree)(tree, queries, first_slot, visitor, executor);
+}
+
+}  // namespace lowdist
+#endif

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <span>
+
+#include "neighbors/index.h"
+#include "neighbors/kd_order.h"
+
+namespace lowdist::neighbors {
+
+/// A key in few dimensions. The tree's vector code rounds exactly as this loop does.
+template <Norm N>
+double plain_key(const double* first, const double* second, std::size_t dims) {
+  double key = 0.0;
+  for (std::size_t dim = 0; dim < dims; ++dim) {
+    const double gap = std::abs(first[dim] - second[dim]);
+    if constexpr (N == Norm::l2) key += gap * gap;
+    if constexpr (N == Norm::l1) key += gap;
+    if constexpr (N == Norm::linf) key = gap > key ? gap : key;
+  }
+  return key;
+}
+
+/// The index for few dimensions. Its searches hold one query in each vector lane.
+///
+/// What is known of a node is stored with its parent, beside the same for its sibling: the children
+/// of the node that splits at leaf s are entries 2 s and 2 s + 1.
+class KdTree final : public Index {
+ public:
+  KdTree(const Space& space, std::span<const Id> member_rows, Executor& executor);
+
+  [[nodiscard]] double key(Id first, Id second) const override;
+  [[nodiscard]] bool gains_from_slack() const override { return dims_ > 4; }
+  [[nodiscard]] std::size_t economical_length() const override { return dims_ <= 4 ? 8 : 5; }
+  void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) override;
+  void set_labels(std::span<const Id> labels, Executor& executor) override;
+  void set_cores(std::span<const double> cores, Executor& executor) override;
+  void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const override;
+
+  /// The mean number of members that a query's list search looks at, from a sample. It stops
+  /// counting once that is sure to pass `limit`.
+  [[nodiscard]] double points_per_query(std::size_t length, double limit) const;
+
+  [[nodiscard]] Norm norm() const { return norm_; }
+  [[nodiscard]] std::size_t dims() const { return dims_; }
+  [[nodiscard]] KdNode root() const {
+    return {0, static_cast<Id>(divide_up(members(), kLeafSize))};
+  }
+  /// A whole leaf, or two boxes, and a vector beyond may be read from any valid start.
+  [[nodiscard]] const double* point(std::size_t id) const { return &coordinates_[id * dims_]; }
+  /// The low and high corner of the left child, and then of the right.
+  [[nodiscard]] const double* child_boxes(Id split) const { return &boxes_[split * (4 * dims_)]; }
+
+  [[nodiscard]] Id label(Id point) const { return labels_.empty() ? point : labels_[point]; }
+  /// kNoId if the node's members have different labels.
+  [[nodiscard]] Id node_label(std::size_t entry) const {
+    return labels_.empty() ? kNoId : node_labels_[entry];
+  }
+  [[nodiscard]] bool has_cores() const { return !cores_.empty(); }
+  [[nodiscard]] double core(Id point) const { return cores_[point]; }
+  [[nodiscard]] double least_core(std::size_t entry) const { return node_cores_[entry]; }
+
+ private:
+  template <class Leaf, class Join>
+  void summarize(Executor& executor, const Leaf& leaf, const Join& join) const;
+
+  Norm norm_;
+  std::size_t dims_;
+  Buffer<double> coordinates_;
+  Buffer<double> boxes_;
+  std::span<const Id> labels_;
+  Buffer<Id> node_labels_;
+  std::span<const double> cores_;
+  Buffer<double> node_cores_;
+};
+
+/// Scans for a few queries on the calling thread. The first has slot `first_slot`.
+void scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
+               Visitor& visitor, Executor& executor);
+
+/// Lists the neighbours of the points from `begin` to `end` on the calling thread.
+void list_in_tree(const KdTree& tree, Id begin, Id end, const ListRequest& request,
+                  const ListSink& sink, Executor& executor);
+
+/// The number of leaves that one vector of queries, from `first` on, visits to fill its lists.
+std::size_t count_leaf_visits(const KdTree& tree, Id first, std::size_t length);
+
+}  // namespace lowdist::neighbors

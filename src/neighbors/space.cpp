@@ -1,0 +1,215 @@
+#include "neighbors/space.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/fail.h"
+#include "kernels/dispatch.h"
+#include "kernels/distance.h"
+#include "neighbors/categories.h"
+
+namespace lowdist::neighbors {
+namespace {
+
+using kernels::Magnitudes;
+
+// Between these, the square of every difference is a normal double with room for sums.
+constexpr int kTopExponent = 480;
+constexpr double kLargestSafe = 0x1p480;
+constexpr double kLeastSafe = 0x1p-450;
+/// Rows this short are cheap to copy.
+constexpr std::size_t kShortRow = 32;
+
+Magnitudes merged(const Magnitudes& first, const Magnitudes& second) {
+  return {std::max(first.largest, second.largest), std::min(first.least, second.least),
+          first.finite && second.finite};
+}
+
+Magnitudes magnitudes(PointsView input, std::size_t begin, std::size_t end) {
+  const std::size_t run = input.stride() == input.columns() ? end - begin : 1;
+  Magnitudes all{0.0, kInfinity, true};
+  for (std::size_t row = begin; row < end; row += run) {
+    all = merged(all, input.visit([&](const auto* data) {
+      return kernels::magnitudes(data + row * input.stride(), run * input.columns());
+    }));
+  }
+  return all;
+}
+
+Magnitudes check_values(PointsView input, std::string_view name, Executor& executor) {
+  if (input.rows() > kMaxRows) {
+    fail("{} has {} rows, but the limit is {}", name, input.rows(), kMaxRows);
+  }
+  if (input.columns() == 0 || input.columns() > kMaxColumns) {
+    fail("{} has {} columns, but it needs from 1 to {}", name, input.columns(), kMaxColumns);
+  }
+  const std::size_t block = block_for(input.columns());
+  std::vector<Magnitudes> blocks(divide_up(input.rows(), block));
+  executor.for_blocks(input.rows(), block, [&](std::size_t begin, std::size_t end) {
+    blocks[begin / block] = magnitudes(input, begin, end);
+  });
+  Magnitudes all{0.0, kInfinity, true};
+  for (std::size_t index = 0; index < blocks.size(); ++index) {
+    all = merged(all, blocks[index]);
+    for (std::size_t cell = index * block * input.columns(); !all.finite; ++cell) {
+      const double value = input(cell / input.columns(), cell % input.columns());
+      if (std::isfinite(value)) continue;
+      fail("{}, row {}, column {}: {} is not a finite number. Fill it in or remove the row", name,
+           cell / input.columns(), cell % input.columns(),
+           std::isnan(value) ? "NaN" : fmt::format("{}", value));
+    }
+  }
+  return all;
+}
+
+Norm norm_of(Metric metric) {
+  if (metric == Metric::manhattan) return Norm::l1;
+  if (metric == Metric::chebyshev) return Norm::linf;
+  return metric == Metric::hamming ? Norm::hamming : Norm::l2;
+}
+
+}  // namespace
+
+Space::Space(PointsView points, std::optional<PointsView> queries, Metric metric,
+             Executor& executor)
+    : metric_(metric), norm_(norm_of(metric)), columns_(points.columns()) {
+  kernels::choose_kernels();
+  if (points.rows() == 0) fail("X has no rows");
+  if (queries && queries->columns() != columns_) {
+    fail("queries has shape ({}, {}) and X has shape ({}, {}), but their columns must match",
+         queries->rows(), queries->columns(), points.rows(), columns_);
+  }
+  Magnitudes range = check_values(points, "X", executor);
+  if (queries) range = merged(range, check_values(*queries, "queries", executor));
+
+  if (metric == Metric::hamming) {
+    bit_planes_ = pack_categories(points, queries, points_, queries_, executor);
+    return;
+  }
+  if (metric != Metric::cosine && metric != Metric::haversine) {
+    if (range.largest > kLargestSafe || range.least < kLeastSafe) {
+      exponent_ = kTopExponent - 1 - std::ilogb(range.largest);
+    }
+    if (range.largest > 0.0) largest_ = std::ldexp(range.largest, exponent_);
+  }
+  const auto prepare = [&](PointsView input, std::string_view name) {
+    if (metric == Metric::cosine) return normalized(input, name, executor);
+    if (metric == Metric::haversine) return on_sphere(input, name, executor);
+    return exponent_ == 0 ? Rows(input) : rescaled(input, executor);
+  };
+  points_ = prepare(points, "X");
+  if (queries) queries_ = prepare(*queries, "queries");
+}
+
+template <class Convert>
+Rows Space::convert(PointsView input, std::size_t dims, Executor& executor,
+                    const Convert& convert_row) {
+  double* copy = copies_.emplace_back(input.rows() * dims).data();
+  executor.for_each(input.rows(), block_for(input.columns()),
+                    [&](std::size_t row) { convert_row(row, copy + row * dims); });
+  return Rows(PointsView(copy, input.rows(), dims));
+}
+
+Rows Space::rescaled(PointsView input, Executor& executor) {
+  return convert(input, columns_, executor, [&](std::size_t row, double* out) {
+    for (std::size_t dim = 0; dim < columns_; ++dim) {
+      out[dim] = std::ldexp(input(row, dim), exponent_);
+    }
+  });
+}
+
+Rows Space::normalized(PointsView input, std::string_view name, Executor& executor) {
+  const Buffer<double> zeros(columns_, 0.0);
+  const Rows origin(PointsView(zeros.data(), 1, columns_));
+  const auto length = [&](const Rows& rows, std::size_t row) {
+    return std::sqrt(kernels::row_key(Norm::l2, rows, row, origin, 0));
+  };
+  Id zero_row = kNoId;
+  const auto largest_in = [&](std::size_t row) {
+    const double largest = magnitudes(input, row, row + 1).largest;
+    if (largest == 0.0) lower_shared(zero_row, static_cast<Id>(row));
+    return largest == 0.0 ? 1.0 : largest;
+  };
+
+  const Rows given(input);
+  Rows rows = given;
+  if (input.is_float() && columns_ > kShortRow) {
+    const Rows inverses = convert(input, 1, executor, [&](std::size_t row, double* out) {
+      largest_in(row);
+      *out = 1.0 / length(given, row);
+    });
+    rows.multipliers = inverses.row<double>(0);
+  } else {
+    rows = convert(input, columns_, executor, [&](std::size_t row, double* out) {
+      // Dividing by the largest value first avoids overflow, and makes parallel rows equal.
+      given.read(row, out);
+      const double largest = largest_in(row);
+      for (std::size_t dim = 0; dim < columns_; ++dim) out[dim] /= largest;
+      const double inverse = 1.0 / length(Rows(PointsView(out, 1, columns_)), 0);
+      for (std::size_t dim = 0; dim < columns_; ++dim) out[dim] *= inverse;
+    });
+  }
+  if (zero_row != kNoId) {
+    fail("{}, row {}: it is a zero vector, which has no cosine distance. Remove the row", name,
+         zero_row);
+  }
+  return rows;
+}
+
+Rows Space::on_sphere(PointsView input, std::string_view name, Executor& executor) {
+  if (columns_ != 2) {
+    fail("haversine needs two columns, latitude and longitude in degrees, but {} has {}", name,
+         columns_);
+  }
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    if (std::abs(input(row, 0)) > 90.0) {
+      fail("{}, row {}, column 0: latitude {} is not from -90 to 90. Are the columns swapped?",
+           name, row, input(row, 0));
+    }
+    if (std::abs(input(row, 1)) > 360.0) {
+      fail("{}, row {}, column 1: longitude {} is not from -360 to 360", name, row, input(row, 1));
+    }
+  }
+  return convert(input, 3, executor, [&](std::size_t row, double* out) {
+    constexpr double kRadians = std::numbers::pi / 180.0;
+    // Each place gets one vector, however its longitude is written, at the poles too.
+    double east = input(row, 1);
+    east += east > 180.0 ? -360.0 : (east <= -180.0 ? 360.0 : 0.0);
+    const double north = input(row, 0);
+    const double ring = std::abs(north) == 90.0 ? 0.0 : std::cos(north * kRadians);
+    out[0] = ring * std::cos(east * kRadians);
+    out[1] = ring * std::sin(east * kRadians);
+    out[2] = std::sin(north * kRadians);
+  });
+}
+
+double Space::distance(double key) const {
+  if (metric_ == Metric::cosine) return std::min(key / 2.0, 2.0);
+  if (metric_ == Metric::hamming) return key / static_cast<double>(columns_);
+  const double length = norm_ == Norm::l2 ? std::sqrt(key) : key;
+  if (metric_ == Metric::haversine) {
+    return 2.0 * kEarthRadiusKm * std::asin(std::min(length / 2.0, 1.0));
+  }
+  if (exponent_ == 0) return length;
+  const double unscaled = std::ldexp(length, -exponent_);
+  if (std::isinf(unscaled)) fail("X has rows too far apart for float64. Scale the data down");
+  return unscaled;
+}
+
+double Space::key(double distance) const {
+  if (metric_ == Metric::cosine) return 2.0 * distance;
+  if (metric_ == Metric::hamming) return distance * static_cast<double>(columns_);
+  const double length = metric_ == Metric::haversine
+                            ? 2.0 * std::sin(distance / (2.0 * kEarthRadiusKm))
+                            : std::ldexp(distance, exponent_);
+  return norm_ == Norm::l2 ? length * length : length;
+}
+
+double Space::key_factor(double factor) const {
+  // Near antipodes, an arc grows without bound faster than its chord.
+  if (metric_ == Metric::haversine) return 1.0;
+  return metric_ == Metric::euclidean ? factor * factor : factor;
+}
+
+}  // namespace lowdist::neighbors

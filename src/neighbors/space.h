@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/executor.h"
+#include "core/rows.h"
+#include "lowdist/metric.h"
+#include "lowdist/points.h"
+
+namespace lowdist::neighbors {
+
+/// Checked points, and perhaps queries, in a form in which a metric is a function of a norm's key
+/// and no key overflows. It borrows the input unless that form needs a copy.
+class Space {
+ public:
+  /// Throws Error, naming the row and column, for what `metric` cannot take.
+  Space(PointsView points, std::optional<PointsView> queries, Metric metric, Executor& executor);
+
+  [[nodiscard]] const Rows& points() const { return points_; }
+  /// Has no rows if there are no queries.
+  [[nodiscard]] const Rows& queries() const { return queries_; }
+  [[nodiscard]] Norm norm() const { return norm_; }
+  /// No coordinate is larger in magnitude.
+  [[nodiscard]] double largest() const { return largest_; }
+
+  /// Throws Error if the distance is too large for a double.
+  [[nodiscard]] double distance(double key) const;
+  /// The inverse of `distance`, to rounding.
+  [[nodiscard]] double key(double distance) const;
+  /// Keys within this factor of each other have distances within `factor`.
+  [[nodiscard]] double key_factor(double factor) const;
+
+ private:
+  template <class Convert>
+  Rows convert(PointsView input, std::size_t dims, Executor& executor, const Convert& convert_row);
+  Rows rescaled(PointsView input, Executor& executor);
+  Rows normalized(PointsView input, std::string_view name, Executor& executor);
+  Rows on_sphere(PointsView input, std::string_view name, Executor& executor);
+
+  Metric metric_;
+  Norm norm_;
+  std::size_t columns_;
+  int exponent_ = 0;  ///< Coordinates are the input's times two to this power.
+  double largest_ = 1.0;
+  Rows points_;
+  Rows queries_;
+  std::vector<Buffer<double>> copies_;
+  Buffer<std::uint32_t> bit_planes_;
+};
+
+}  // namespace lowdist::neighbors

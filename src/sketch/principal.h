@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/basics.h"
+#include "core/executor.h"
+#include "core/rows.h"
+#include "kernels/dense.h"
+
+namespace lowdist::sketch {
+
+/// The map x -> directions * (x - centre) * scale. It lengthens no vector by more than `scale`.
+struct PrincipalMap {
+  std::vector<double> centre;
+  double scale = 1.0;
+  kernels::Matrix directions;
+};
+
+/// The searches that a screen is built for. It only steers choices that affect speed.
+struct Workload {
+  double pairs = 0.0;
+  std::size_t list_length = 1;
+};
+
+/// The leading principal directions of a sample, as many as make the searches cheapest, or nothing
+/// if scanning every coordinate is cheaper.
+std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id> ids, double scale,
+                                            const Workload& workload, std::uint64_t seed,
+                                            Executor& executor);
+
+}  // namespace lowdist::sketch
