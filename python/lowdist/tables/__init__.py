@@ -1,0 +1,22 @@
+"""Reads and writes users' files. Unlike `import lowdist`, importing this loads pyarrow."""
+
+from lowdist.tables._choose import named_like_coordinates
+from lowdist.tables._files import check_destinations, check_suffix, whole_file
+from lowdist.tables._read import read_table
+from lowdist.tables._table import Table
+from lowdist.tables._words import counted, listed
+from lowdist.tables._write import TABLE_SUFFIXES, write_columns, write_rows
+
+__all__ = [
+    "TABLE_SUFFIXES",
+    "Table",
+    "check_destinations",
+    "check_suffix",
+    "counted",
+    "listed",
+    "named_like_coordinates",
+    "read_table",
+    "whole_file",
+    "write_columns",
+    "write_rows",
+]

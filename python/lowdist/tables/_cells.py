@@ -1,0 +1,126 @@
+"""Checks on the chosen numbers: totals, bad cells, gaps and integers too large to hold."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lowdist.tables._notation import tidy
+from lowdist.tables._sheet import Sheet
+from lowdist.tables._words import counted, quoted
+
+_TOTAL = re.compile(
+    r"(?i)(grand |overall )?(totals?|totale|totaal|sum|summe|somme|gesamt|insgesamt|итого|合計|合计"
+    r"|average|mean):?"
+)
+_FEWEST_ROWS_OF_A_TOTAL = 6  # Among fewer, one row may well be the sum of the others by chance.
+_EXACT_INTEGERS = 2**53
+
+
+def ends_in_total(sheet: Sheet, values: NDArray[Any]) -> bool:
+    """Whether the last row is a labelled total. A last row that may be a total is refused."""
+    last = len(values) - 1
+    if last < 2 or sheet.lines is None:
+        return False
+    label = next(
+        (
+            text
+            for column in range(len(sheet.names))
+            if _TOTAL.fullmatch(text := tidy(sheet.typed(last, column)))
+            and tidy(sheet.typed(last - 1, column)) != text
+        ),
+        None,
+    )
+    with np.errstate(all="ignore"):
+        sums = values[:last].sum(axis=0, where=~np.isnan(values[:last]))
+        tolerance = 1e-3 if label else 1e-9  # A labelled total may add up rounded cells.
+        adds_up = np.isclose(values[last], sums, tolerance, 0) & np.isfinite(sums)
+        averages = np.isclose(values[last], sums / last, 1e-2, 0)
+    if label and ((adds_up & (sums != 0)).any() or averages.all()):
+        sheet.notices.append(f"Skipped line {sheet.lines[last]}, the row {quoted(label)}.")
+        return True
+    if label:
+        sheet.notices.append(
+            f"Line {sheet.lines[last]}, {quoted(label)}, does not add up the rows above, and is "
+            f"read as data. To leave it out, pass --last-line {sheet.lines[last] - 1}."
+        )
+    elif last >= _FEWEST_ROWS_OF_A_TOTAL and adds_up.all() and _has_several_terms(values[:last]):
+        raise ValueError(
+            f"{sheet.where(last)}: the row is the sum of the rows above. Pass --last-line "
+            f"{sheet.lines[last] - 1} if it is a total, or --last-line {sheet.lines[last]} if not."
+        )
+    return False
+
+
+def _has_several_terms(values: NDArray[Any]) -> bool:
+    return bool((np.count_nonzero(values, axis=0) > 2).any() and values.sum(axis=0).any())
+
+
+def cell_error(sheet: Sheet, row: int, position: int, problem: str, advice: str) -> ValueError:
+    """An error about one cell. At the table's edges, the whole line may not be data."""
+    if sheet.lines is not None and row == 0:
+        line = sheet.lines[row]
+        advice += f" If the line is not data, pass --header {line} or --first-line {line + 1}."
+    elif sheet.lines is not None and row == len(sheet) - 1:
+        advice += f" If the line is not data, pass --last-line {sheet.lines[row] - 1}."
+    text = sheet.typed(row, position)
+    subject = quoted(text) if tidy(text) else "the cell"
+    return ValueError(f"{sheet.where(row, position)}: {subject} {problem}. {advice}")
+
+
+def complete_rows(
+    sheet: Sheet, values: NDArray[Any], positions: list[int], *, drop_missing: bool
+) -> NDArray[np.int64]:
+    """The rows without a gap. Other rows are an error, unless they may be dropped."""
+    complete = np.ones(len(values), bool)
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        if (infinite := np.isinf(values)).any():
+            row, column = np.argwhere(infinite)[0]
+            advice = f"Mend it, or pass --missing={values[row, column]} --drop-missing."
+            raise cell_error(sheet, row, positions[column], "is not a finite number", advice)
+        complete = finite.all(axis=1)
+    complete[list(sheet.short_rows)] = False
+    rows, first = np.flatnonzero(complete), int(np.argmin(complete))
+    if len(rows) == len(values):
+        return rows
+
+    incomplete = counted(len(values) - len(rows), "incomplete row")
+    if not len(rows):
+        gaps = np.isnan(values).sum(axis=0)
+        advice = (
+            f"Every row has a gap, most often in {quoted(sheet.names[positions[gaps.argmax()]])}"
+        )
+        advice += ". Leave such columns out with --exclude."
+    elif drop_missing:
+        place = sheet.where(first).removeprefix(f"{sheet.file}, ")
+        sheet.notices.append(f"Dropped {incomplete} of {len(values):,}, starting at {place}.")
+        return rows
+    else:
+        advice = f"Fill it in, or pass --drop-missing to leave out {incomplete}."
+    if first in sheet.short_rows:
+        raise ValueError(
+            f"{sheet.where(first)}: the row has {counted(sheet.short_rows[first], 'field')}, but "
+            f"the table has {len(sheet.names)}. {advice}"
+        )
+    position = positions[np.argmax(np.isnan(values[first]))]
+    problem = "marks a missing value" if tidy(sheet.typed(first, position)) else "is empty"
+    raise cell_error(sheet, first, position, problem, advice)
+
+
+def refuse_rounded_integers(sheet: Sheet, values: NDArray[Any], positions: list[int]) -> None:
+    """Refuses integers that float64 would round, such as times in nanoseconds."""
+    if values.dtype.itemsize < 8:
+        return
+    large = (values >= _EXACT_INTEGERS) | (values <= -_EXACT_INTEGERS)
+    for column in np.flatnonzero(large.any(axis=0)):
+        for row in np.flatnonzero(large[:, column]).tolist():
+            text = tidy(sheet.typed(row, positions[column]))
+            if not re.fullmatch("[+-]?[0-9]{1,300}", text):
+                break  # The column holds floats, which are rounded by nature.
+            if int(text) != int(float(text)):
+                problem = "is an integer beyond 2^53, and would be rounded"
+                advice = "Subtract an offset from the column, or leave it out with --exclude."
+                raise cell_error(sheet, row, positions[column], problem, advice)

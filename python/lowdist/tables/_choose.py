@@ -1,0 +1,154 @@
+"""Chooses the columns: those that the user names, or else the ones that hold measurements."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import shlex
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lowdist.tables._numbers import Numbers, is_code
+from lowdist.tables._sheet import Sheet
+from lowdist.tables._words import listed, quoted
+
+_GEOGRAPHIC_WORDS = (
+    {"lat", "latitude", "latitud", "breitengrad"},
+    {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
+)
+_DATE_WORDS = {"date", "datum", "fecha", "day", "time", "datetime", "timestamp", "created"}
+#: A spreadsheet counts days from 1900. These are the years 1950 to 2100, and 2000 to 2040.
+_SERIAL_DATES, _RECENT_SERIAL_DATES = (18_264, 73_051), (36_526, 51_136)
+_FEWEST_ROWS_OF_A_PATTERN = 10
+
+
+def find_columns(sheet: Sheet, wanted: str | Sequence[str]) -> list[int]:
+    """Positions for names, numbers from 1 and ranges `first:last`. A text is split at commas."""
+    if isinstance(wanted, str):
+        wanted = _split(sheet, wanted)
+    positions: list[int] = []
+    for item in wanted:
+        if (position := _find(sheet, item)) is not None:
+            positions.append(position)
+            continue
+        first, colon, last = item.partition(":")
+        start = _find(sheet, first) if first else 0
+        stop = _find(sheet, last) if last else len(sheet.names) - 1
+        if not colon or start is None or stop is None or start > stop:
+            close = difflib.get_close_matches(item, sheet.names, 1)
+            raise ValueError(
+                f"{sheet.file}: there is no column {quoted(item)}. "
+                + (f"Did you mean {quoted(close[0])}? " if close else "")
+                + f"The columns are {listed(sheet.names)}."
+            )
+        positions += range(start, stop + 1)
+    return list(dict.fromkeys(positions))
+
+
+def _split(sheet: Sheet, text: str) -> list[str]:
+    """Splits at the commas that are not part of a column's name."""
+    parts, items = text.split(","), []
+    longest = 1 + max(name.count(",") for name in sheet.names)
+    while parts:
+        sizes = range(min(longest, len(parts)), 1, -1)
+        size = next((n for n in sizes if _find(sheet, ",".join(parts[:n])) is not None), 1)
+        items.append(",".join(parts[:size]))
+        del parts[:size]
+    return items
+
+
+def _find(sheet: Sheet, name: str) -> int | None:
+    if name in sheet.names:
+        return sheet.names.index(name)
+    alike = [i for i, other in enumerate(sheet.names) if _fold(other) == _fold(name)]
+    if len(alike) == 1:
+        return alike[0]
+    if name.strip().isdecimal() and 1 <= int(name) <= len(sheet.names):
+        return int(name) - 1
+    return None
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", _fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
+
+
+def named_like_coordinates(names: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The positions of names such as `lat` or `pickupLatitude`, and of those for longitude."""
+    words = [_words(name) for name in names]
+    found = []
+    for known in _GEOGRAPHIC_WORDS:
+        whole = [i for i, name in enumerate(names) if _fold(name) in known]
+        found.append(whole or [i for i, parts in enumerate(words) if parts & known])
+    return found[0], found[1]
+
+
+def latitude_and_longitude(sheet: Sheet, positions: list[int]) -> list[int]:
+    """The two of `positions` that hold latitude and longitude, in that order."""
+    names = [sheet.names[position] for position in positions]
+    latitudes, longitudes = named_like_coordinates(names)
+    if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes:
+        return [positions[latitudes[0]], positions[longitudes[0]]]
+    if len(positions) != 2:
+        raise ValueError(
+            f"{sheet.file}: the haversine metric needs one latitude and one longitude, but the "
+            f"columns are {listed(names)}. Pass --columns LATITUDE,LONGITUDE."
+        )
+    if latitudes == [1] or longitudes == [0]:
+        return positions[::-1]
+    return positions
+
+
+def reasons_to_leave_out(
+    sheet: Sheet, numbers: dict[int, Numbers], answers: Collection[str], codes: list[float]
+) -> dict[int, str]:
+    """The columns that are not measurements. Doubtful ones are kept, with a notice."""
+    reasons = {}
+    for i, column in numbers.items():
+        if column.unsuitable:
+            reasons[i] = column.unsuitable
+        elif not column.fault and (np.isnan(column.values) | is_code(column.values, codes)).all():
+            reasons[i] = "empty"
+        elif re.sub("_[0-9]+$", "", sheet.names[i]) in answers:
+            reasons[i] = "an earlier answer"
+    numeric = [i for i in numbers if i not in reasons and numbers[i].values.ndim == 1]
+    for i in numeric if len(numeric) > 1 else []:
+        name, values = sheet.names[i], numbers[i].values
+        nameless = name.startswith(("Unnamed: ", "__index_level_")) or (
+            i == 0 and not sheet.headings[0].strip() and any(sheet.headings)
+        )
+        if nameless and _is_index(values):
+            reasons[i] = "row numbers"
+        elif _words(name) & _DATE_WORDS and _all_within(values, *_SERIAL_DATES):
+            reasons[i] = "spreadsheet dates"
+        elif sheet.lines is not None and (doubt := _doubt(values)):
+            sheet.notices.append(
+                f"Column {quoted(name)} {doubt}. If it is not a measurement, pass "
+                f"--exclude {shlex.quote(name)}."
+            )
+    return reasons
+
+
+def _is_index(values: NDArray[Any]) -> bool:
+    """Whether the values are distinct whole numbers, as a filtered data frame's row labels are."""
+    whole = (values >= 0).all() and (values == np.floor(values)).all()
+    return bool(whole and len(np.unique(values)) == len(values))
+
+
+def _all_within(values: NDArray[Any], low: float, high: float) -> bool:
+    return bool(low <= np.fmin.reduce(values) and np.fmax.reduce(values) <= high)
+
+
+def _doubt(values: NDArray[Any]) -> str | None:
+    if len(values) < _FEWEST_ROWS_OF_A_PATTERN:
+        return None
+    if values[0] in (0, 1) and (values[1:] == values[:-1] + 1).all():
+        return "only counts the rows"
+    return "may hold spreadsheet dates" if _all_within(values, *_RECENT_SERIAL_DATES) else None

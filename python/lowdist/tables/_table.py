@@ -1,0 +1,51 @@
+"""The result of reading a file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lowdist.tables._sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's numbers, with what is needed to point back into the file and to write it again."""
+
+    #: One row a point. Every value is finite. Binary formats keep their number type.
+    values: NDArray[Any] = field(repr=False)
+    #: The names of the columns of `values`.
+    columns: list[str]
+    #: The file's other columns, each with the reason why it is not used.
+    left_out: dict[str, str]
+    #: For each row of `values`, its position among the file's data rows.
+    rows: NDArray[np.int64] = field(repr=False)
+    #: Everything that was skipped or assumed, one sentence each.
+    notices: list[str]
+    sheet: Sheet = field(repr=False)
+    #: For each column of `values`, its position in the file.
+    positions: list[int] = field(repr=False)
+    #: `values` before incomplete rows were dropped, with NaN in the missing cells.
+    all_values: NDArray[Any] = field(repr=False)
+
+    @property
+    def dropped(self) -> int:
+        """The number of rows that `drop_missing` left out."""
+        return len(self.sheet) - len(self.rows)
+
+    def where(self, row: int, column: int | None = None) -> str:
+        """The file, line and column name of `values[row, column]`."""
+        position = None if column is None else self.positions[column]
+        return self.sheet.where(int(self.rows[row]), position)
+
+    def spread(self, answer: NDArray[Any]) -> pa.ChunkedArray:
+        """An answer for `values` as a column for the whole file, blank in the dropped rows."""
+        if len(answer) != len(self.rows):
+            raise ValueError(f"An answer has {len(answer)} values for {len(self.rows)} rows.")
+        column, dropped = np.zeros(len(self.sheet), answer.dtype), np.ones(len(self.sheet), bool)
+        column[self.rows], dropped[self.rows] = answer, False
+        return pa.chunked_array([pa.array(column, mask=dropped)])

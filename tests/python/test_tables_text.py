@@ -1,0 +1,339 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import gzip
+
+import numpy as np
+import pytest
+from lowdist.tables import read_table
+
+CLEAN = "name,x,y\nAda,1.5,-20\nBo,2.25,3000\nCy,4,7\n"
+VALUES = [[1.5, -20], [2.25, 3000], [4, 7]]
+ROWS = CLEAN.partition("\n")[2]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return read
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
+    "no last line end": CLEAN.rstrip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned blanks": "name     x     y\n Ada   1.5   -20 \n  Bo  2.25\t3000\n  Cy     4     7\n",
+    "blanks and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands points": "name;x;y\nAda;1,5;-20\nBo;2,25;3.000\nCy;4;7\n",
+    "thousands blanks": "name;x;y\nAda;1,5;-20\nBo;2,25;3\u00a0000\nCy;4;7\n",
+    "thousands commas": CLEAN.replace("3000", '"3,000"'),
+    "quoted decimal commas": 'name,x,y\nAda,"1,5",-20\nBo,"2,25",3.000\nCy,4,7\n',
+    "padded": CLEAN.replace(",", " , "),
+    "padded quotes": 'name, x, y\nAda, 1.5, "-20"\nBo, 2.25, "3,000"\nCy, 4, 7\n',
+    "all quoted": '"' + CLEAN.rstrip().replace(",", '","').replace("\n", '"\n"') + '"\n',
+    "delimiters in text": CLEAN.replace("Ada", '"a,1;2"').replace("Bo", "b;3").replace("Cy", "c;4"),
+    "line break in text": CLEAN.replace("Ada", '"Ada\nL."'),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "trailing delimiter on rows": "name,x,y\n" + ROWS.replace("\n", ",\n"),
+    "trailing delimiter on some": CLEAN.replace("\n", ",\n", 3),
+    "title": "Heights, 2024 survey\n\n" + CLEAN,
+    "padded title": "Heights,,\n,,\n" + CLEAN,
+    "export details": "Rows,3\nExported,2024-01-31\n" + CLEAN,
+    "separator hint": "sep=,\n" + CLEAN,
+    "comments": '# a, "b\n' * 300 + CLEAN.replace("Bo", "# 1 more\n# a, b, c\nBo"),
+    "commented header": "# " + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "groups above names": "Person,Place,\n" + CLEAN,
+    "units row": "name,x,y\n,m,kg\n" + ROWS,
+    "empty rows": CLEAN.replace("Bo", "\n,,\n   \nBo") + ",,\n\n",
+    "footer": CLEAN + '____\n"Source:\nus"\n',
+    "padded footer": CLEAN + ",,\nSource: us,,\n",
+    "totals": CLEAN + "Total,7.75,2987\n",
+    "averages": CLEAN + "Average,2.58,995.67\n",
+    "pandas index": ",name,x,y\n0,Ada,1.5,-20\n1,Bo,2.25,3000\n5,Cy,4,7\n",
+    "r row names": '"x" "y"\n"1" 1.5 -20\n"2" 2.25 3000\n"3" 4 7\n',
+    "serial dates": "date,x,y\n45301,1.5,-20\n45333,2.25,3000\n45363,4,7\n",
+    "earlier answer": "x,y,cluster\n1.5,-20,0\n2.25,3000,1\n4,7,0\n",
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "full-width digits": CLEAN.replace("1.5", "\uff11\uff0e\uff15"),
+    "brackets": CLEAN.replace("-20", "(20)"),
+    "trailing minus": CLEAN.replace("-20", "20-"),
+    "exponents": CLEAN.replace("3000", "+3.0E+03"),
+    "units": 'name,x,y\nAda,1.5 kg,-$20\nBo,2.25kg,"$3,000"\nCy,4 kg,$7\n',
+    "labels with digits": "name,x,y\n12B,1.5,-20\nP7,2.25,3000\n31.12.1950,4,7\n",
+    "colours": "name,x,y\n#ff0000,1.5,-20\n#1,2.25,3000\n#N/A,4,7\n",
+}
+
+
+@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_each_way_of_saving_a_table_gives_the_same_numbers(read, content):
+    table = read(content, answers=["cluster"])
+    assert table.values.tolist() == VALUES
+    assert table.columns == ["x", "y"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("start", ["", "# note\n"])
+def test_common_encodings_need_no_option(read, encoding, start):
+    table = read((start + "Größe,Doña €\n1,2\n3,5\n").encode(encoding))
+    assert table.columns == ["Größe", "Doña €"]
+    assert any("--encoding" in notice for notice in table.notices) == (encoding == "cp1252")
+
+
+def test_other_encodings_are_named(read):
+    content = "рост,вес\n1,2\n".encode("cp1251")
+    assert read(content, encoding="cp1251").columns == ["рост", "вес"]
+    with pytest.raises(ValueError, match="another --encoding"):
+        read(content, encoding="utf-8")
+    with pytest.raises(ValueError, match="not a known encoding"):
+        read(content, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("1,2,3\n4,5,7\n", [[1, 2, 3], [4, 5, 7]]),
+        ("0,1,2\n3,4,5\n", [[0, 1, 2], [3, 4, 5]]),
+        ("0,1\n5,3\n", [[0, 1], [5, 3]]),
+        ("0\n1.5\n3\n", [[0], [1.5], [3]]),
+        ("1990,5\n1991,7\n", [[1990, 5], [1991, 7]]),
+        ("1990\n1975\n", [[1990], [1975]]),
+        ("Ada,1\nBo,2\n", [[1], [2]]),
+        ("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ("1,5 2,5\n3,5 4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ("12 Main St,1,2\n14 Elm Rd,3,5\n", [[1, 2], [3, 5]]),
+        ("1, 2.5, 3\n4, 5.5, 7\n", [[1, 2.5, 3], [4, 5.5, 7]]),
+        ("Sample 1,5\nSample 2,7\n", [[5], [7]]),
+        ("1.e+00 2.\n3.e-01 4.\n", [[1, 2], [0.3, 4]]),
+        ("3,4", [[3, 4]]),
+        ("1,1\n2,2\n3,3\n", [[1, 1], [2, 2], [3, 3]]),
+    ],
+)
+def test_a_file_without_a_header_keeps_its_first_row(read, content, values):
+    table = read(content)
+    assert table.values.tolist() == values
+    assert "no header" in table.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("sample no,x\nSample 1,5\nSample 2,7\n", ["x"]),
+        ("value\n1\n2\n", ["value"]),
+        ("Total value\n1\n2\n", ["Total value"]),
+        ("0,1\n0.5,1.5\n2.5,0.1\n", ["0", "1"]),
+        (",0,1\n0,0.5,1.5\n1,2.5,0.1\n", ["0", "1"]),
+        ("0,1,2,3,4,5\n9,0,0,3,1,1\n4,4,0,7,1,2\n", list("012345")),
+        ("land,2020,2021\nA,5,7\nB,6,1\n", ["2020", "2021"]),
+        ("x,2020\n5,7\n6,1\n", ["x", "2020"]),
+        ("x,x,\n5,7,1\n6,1,4\n", ["x", "x_2", "column3"]),
+        ('"height\n(m)",y\n5,7\n6,1\n', ["height (m)", "y"]),
+        ("# x y\n5 7\n6 1\n", ["x", "y"]),
+    ],
+)
+def test_headers_are_recognised(read, content, columns):
+    table = read(content)
+    assert (table.columns, len(table.values)) == (columns, 2)
+
+
+DROP = {"drop_missing": True}
+REFUSALS = [
+    (
+        'x,y\n"91,157",1\n"2,500",2\n',
+        ['line 2, column "x": "91,157"', "--decimal"],
+        {"decimal": "."},
+        [[91157, 1], [2500, 2]],
+    ),
+    (
+        "x;y\n1;1.234\n2;5.678\n",
+        ['line 2, column "y": "1.234"', "--decimal"],
+        {"decimal": ","},
+        [[1, 1234], [2, 5678]],
+    ),
+    ("x\n1,5\n2,25\n", ['line 2: "1,5"', "--delimiter"], {"delimiter": ";"}, [[1.5], [2.25]]),
+    ("x\n1,5\n2,25\n", ["--delimiter"], {"delimiter": ","}, [[1, 5], [2, 25]]),
+    (
+        "x,y\n1,5,2,5\n3,5,4,5\n",
+        ["line 1", "2 fields", "--header none"],
+        {"header": "none"},
+        [[1, 5, 2, 5], [3, 5, 4, 5]],
+    ),
+    ("0,1,2\n5,3,9\n", ["line 1", "--header 1 or --header none"], {"header": 1}, [[5, 3, 9]]),
+    ("3,5\n1,05\n", ["one number or two"], {"delimiter": ";"}, [[3.5], [1.05]]),
+    ("0,1,2\n5,3,9\n", ["--header none"], {"header": "none"}, [[0, 1, 2], [5, 3, 9]]),
+    (
+        "x,y\n1,2\n\n3,\n4,5\n",
+        ['line 4, column "y"', "empty", "--drop-missing"],
+        DROP,
+        [[1, 2], [4, 5]],
+    ),
+    ("n,x\nA,\nB,1\nC,2\n", ['line 2, column "x"'], DROP, [[1], [2]]),
+    ("n,x\nA,1\nB,2\nC,\n", ['line 4, column "x"'], DROP, [[1], [2]]),
+    ("x,y\n1,2\nNaN,3\n4,5\n", ['line 3, column "x": "NaN"'], DROP, [[1, 2], [4, 5]]),
+    ("x\n#DIV/0!\n1\n2\n", ['line 2, column "x": "#DIV/0!"'], DROP, [[1], [2]]),
+    (
+        "x\noops\n1\n2\n",
+        ['line 2, column "x": "oops"', "--first-line 3"],
+        {"first_line": 3},
+        [[1], [2]],
+    ),
+    (
+        "x,y\n1,2\n-inf,3\n4,5\n",
+        ['line 3, column "x": "-inf"', "--missing=-inf"],
+        {"missing": ["-inf"], **DROP},
+        [[1, 2], [4, 5]],
+    ),
+    (
+        "n,x\nA,ca. 3\nB,1\nC,2\n",
+        ['line 2, column "x": "ca. 3"'],
+        {"missing": ["ca. 3"], **DROP},
+        [[1], [2]],
+    ),
+    (
+        "year,x\n1990,oops\n1991,1\n1992,2\n",
+        ['line 2, column "x": "oops"'],
+        {"exclude": "x"},
+        [[1990], [1991], [1992]],
+    ),
+    ('n,x\n"A\nB",1\nC,?\nD,2\n', ['line 4, column "x": "?"'], DROP, [[1], [2]]),
+    (
+        "x,y\n5 kg,1\n300 g,2\n7 kg,3\n",
+        ['line 3, column "x": "300 g"', '"kg"'],
+        {"exclude": "x"},
+        [[1], [2], [3]],
+    ),
+    (
+        "x;y\n1.5;1\n2,5;2\n3.5;3\n",
+        ['line 3, column "x": "2,5"', "--decimal"],
+        {"exclude": "x"},
+        [[1], [2], [3]],
+    ),
+    ("x,y\n1,2\n3,4\n5\n", ["line 4", "1 field", "--drop-missing"], DROP, [[1, 2], [3, 4]]),
+    (
+        "x,y\n1,2\n3,4\n5,6,7\n",
+        ["line 4", "3 fields", "--last-line"],
+        {"last_line": 3},
+        [[1, 2], [3, 4]],
+    ),
+    (
+        "x,y\n1,2\nx,y\n3,4\n5,6\n",
+        ['line 3, column "x": "x"'],
+        {"missing": ["x", "y"], **DROP},
+        [[1, 2], [3, 4], [5, 6]],
+    ),
+    ('x,n\n1,a\n2,"b\n3,c\n', ["line 3", "not closed"], {"last_line": 2}, [[1]]),
+    (
+        "x\n1\n2\n3\n4\n5\n6\n21\n",
+        ["line 8", "sum", "--last-line 7"],
+        {"last_line": 8},
+        [[1], [2], [3], [4], [5], [6], [21]],
+    ),
+    (
+        "t,x\n1700000000000000000,1\n1700000000000000001,2\n",
+        ['line 3, column "t"', "2^53"],
+        {"exclude": "t"},
+        [[1], [2]],
+    ),
+]
+
+
+@pytest.mark.parametrize(("content", "facts", "remedy", "values"), REFUSALS)
+def test_a_refusal_names_the_cause_and_an_option_settles_it(read, content, facts, remedy, values):
+    with pytest.raises(ValueError, match=r"data\.csv") as refusal:
+        read(content)
+    for fact in facts:
+        assert fact in str(refusal.value)
+    assert read(content, **remedy).values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("\n \n", "no rows"),
+        ("x,y\n", "no rows"),
+        ("a,b\nc,d\n", "no numeric column"),
+        ("x,y\n1,\n,2\n", "Every row has a gap"),
+        (b"PK\x03\x04rest", "workbook"),
+        ('{"x": 1}\n', "JSON"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "--encoding"),
+        (gzip.compress(CLEAN.encode())[:-9], "truncated"),
+    ],
+)
+def test_files_without_usable_rows_are_refused(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, drop_missing=True)
+
+
+def test_everything_skipped_is_reported(read):
+    table = read(
+        "Title\nname,x,z\nA,1,\n\nB,,\nC,-999.0,\nD,4,\nSource: us\n", missing=["-999"], **DROP
+    )
+    assert table.values.tolist() == [[1], [4]]
+    assert table.left_out == {"name": "text", "z": "empty"}
+    assert (table.dropped, table.rows.tolist()) == (2, [0, 3])
+    assert table.where(1, 0).endswith('line 7, column "x"')
+    for fact in ['"Title"', "1 empty row (line 4)", '"Source: us"', "Dropped 2 incomplete rows"]:
+        assert fact in " ".join(table.notices)
+
+
+def test_a_column_that_counts_rows_is_used_with_a_notice(read):
+    table = read("id,x\n" + "".join(f"{i},{i * i}\n" for i in range(1, 12)))
+    assert table.columns == ["id", "x"]
+    assert "--exclude id" in table.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "columns"),
+    [
+        ({"columns": "C,a"}, ["c", "a"]),
+        ({"columns": ["b, total"]}, ["b, total"]),
+        ({"columns": "b, total,a"}, ["b, total", "a"]),
+        ({"columns": "2:c"}, ["b, total", "c"]),
+        ({"columns": "c:"}, ["c", "1"]),
+        ({"columns": "1"}, ["1"]),
+        ({"exclude": "a:c"}, ["1"]),
+    ],
+)
+def test_columns_are_chosen_by_name_number_or_range(read, options, columns):
+    assert read('a,"b, total",c,1\n5,6,7,9\n', header=1, **options).columns == columns
+
+
+def test_wrong_columns_are_explained(read):
+    with pytest.raises(ValueError, match=r'no column "nme"\. Did you mean "name"'):
+        read(CLEAN, columns="nme")
+    with pytest.raises(ValueError, match='line 2, column "name": "Ada" is not a number'):
+        read(CLEAN, columns="name,x")
+
+
+@pytest.mark.parametrize(
+    "header", ["size,lon,lat", "size,Longitude (°),LATITUDE", "size,pickup_lng,pickupLat"]
+)
+def test_latitude_and_longitude_are_found_by_name(read, header):
+    assert read(f"{header}\n5,2.5,48\n", geographic=True).values.tolist() == [[48, 2.5]]
+
+
+def test_two_pairs_of_coordinates_need_a_choice(read):
+    content = "from_lat,from_lon,to_lat,to_lon\n1,2,3,5\n"
+    with pytest.raises(ValueError, match="--columns LATITUDE,LONGITUDE"):
+        read(content, geographic=True)
+    assert read(content, geographic=True, columns="to_lon,to_lat").values.tolist() == [[3, 5]]
+
+
+def test_a_long_file_is_read_exactly_and_checked_to_its_end(read):
+    values = np.random.default_rng(0).normal(size=(40_000, 3)) * [1e-9, 1, 1e9]
+    content = "a,b,c\n" + "".join(f"{a!r},{b!r},{c!r}\n" for a, b, c in values.tolist())
+    assert np.array_equal(read(content).values, values)
+    with pytest.raises(ValueError, match='line 40002, column "b": "x"'):
+        read(content + "1,x,3\n")
