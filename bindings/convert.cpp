@@ -17,21 +17,6 @@ Search to_search(std::string_view name) {
               '"');
 }
 
-template <class Array>
-Array array_field(nb::handle tree, const char* name) {
-  Array array;
-  if (!nb::try_cast(tree.attr(name), array)) {
-    throw Error(std::string("the tree's ") + name + " is not an array of the right shape and type");
-  }
-  return array;
-}
-
-std::vector<double> doubles_field(nb::handle tree, const char* name) {
-  if (tree.attr(name).is_none()) return {};
-  const auto array = array_field<DoubleArray>(tree, name);
-  return {array.data(), array.data() + array.size()};
-}
-
 std::span<const Edge> edges_of(const EdgeArray& edges) {
   return {reinterpret_cast<const Edge*>(edges.data()), edges.shape(0)};
 }
@@ -88,9 +73,9 @@ SpanningTree to_tree(nb::handle tree) {
   const auto array = array_field<EdgeArray>(tree, "edges");
   const std::span<const Edge> edges = edges_of(array);
   return {.edges = {edges.begin(), edges.end()},
-          .weights = doubles_field(tree, "weights"),
-          .lower_weights = doubles_field(tree, "lower_weights"),
-          .core_distances = doubles_field(tree, "core_distances"),
+          .weights = vector_field<double>(tree, "weights"),
+          .lower_weights = vector_field<double>(tree, "lower_weights"),
+          .core_distances = vector_field<double>(tree, "core_distances"),
           .cost = nb::cast<double>(tree.attr("cost")),
           .lower_bound = nb::cast<double>(tree.attr("lower_bound")),
           .ratio = nb::cast<double>(tree.attr("ratio")),

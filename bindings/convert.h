@@ -6,10 +6,12 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "lowdist/dendrogram.h"
+#include "lowdist/error.h"
 #include "lowdist/points.h"
 #include "lowdist/run.h"
 #include "lowdist/spanning_tree.h"
@@ -35,6 +37,24 @@ TreeView to_tree_view(const EdgeArray& edges, const DoubleArray& weights);
 /// Between the C++ tree and the fields of `lowdist.SpanningTree`.
 nb::dict tree_fields(SpanningTree tree);
 SpanningTree to_tree(nb::handle tree);
+
+template <class Array>
+Array array_field(nb::handle result, const char* name) {
+  Array array;
+  if (!nb::try_cast(result.attr(name), array)) {
+    throw Error(std::string(name) + " is not an array of the right shape and type");
+  }
+  return array;
+}
+
+/// A copy of a result's flat array. None gives no elements.
+template <class T>
+std::vector<T> vector_field(nb::handle result, const char* name) {
+  if (result.attr(name).is_none()) return {};
+  const auto array =
+      array_field<nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>>(result, name);
+  return {array.data(), array.data() + array.size()};
+}
 
 template <class Function>
 auto without_gil(const Function& function) {

@@ -5,6 +5,7 @@
 
 namespace lowdist::bindings {
 
+void bind_hdbscan(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
 
@@ -16,6 +17,8 @@ NB_MODULE(_core, module) {
   module.def("available_kernels", &available_kernels);
   module.def("active_kernels", &active_kernels);
   module.def("blas_kernels", &blas_kernels);
+  module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
+  bindings::bind_hdbscan(module);
   bindings::bind_knn(module);
   bindings::bind_spanning_tree(module);
 }

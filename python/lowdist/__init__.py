@@ -1,18 +1,37 @@
 """Fast geometric algorithms for large sets of vectors, with proof of each answer's quality."""
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from lowdist._core import version as __version__
+from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._knn import knn
 from lowdist._run import build_info
 from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
 from lowdist._verify import verify
 
 __all__ = [
+    "CondensedTree",
+    "Hdbscan",
     "SpanningTree",
     "TiedCutWarning",
     "__version__",
     "build_info",
+    "hdbscan",
     "knn",
     "linkage",
     "spanning_tree",
     "verify",
 ]
+
+if TYPE_CHECKING:
+    from lowdist import estimators as estimators
+    from lowdist import plots as plots
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Load the modules that need scikit-learn or matplotlib on first use."""
+        if name in ("estimators", "plots"):
+            return importlib.import_module(f"lowdist.{name}")
+        raise AttributeError(f"module 'lowdist' has no attribute {name!r}")

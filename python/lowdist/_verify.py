@@ -4,12 +4,13 @@ from numpy.typing import ArrayLike
 
 from lowdist import _core
 from lowdist._arrays import as_points
+from lowdist._hdbscan import Hdbscan
 from lowdist._run import DEFAULT_MEMORY, Progress, run_options
 from lowdist._tree import SpanningTree
 
 
 def verify(
-    result: SpanningTree,
+    result: SpanningTree | Hdbscan,
     X: ArrayLike,
     *,
     brute: bool = False,
@@ -24,8 +25,11 @@ def verify(
     The check shares no logic with the solver, and uses range searches. With `brute=True` it compares
     all pairs in plain loops instead, in quadratic time.
     """
-    if not isinstance(result, SpanningTree):
+    if not isinstance(result, SpanningTree | Hdbscan):
         raise ValueError(f"result must be a result from lowdist, but it is {type(result).__name__}")
     run = run_options(search, seed, threads, memory, progress)
-    _core.verify_tree(result, as_points(X), bool(brute), run)
+    if isinstance(result, Hdbscan):
+        _core.verify_hdbscan(result, as_points(X), bool(brute), run)
+    else:
+        _core.verify_tree(result, as_points(X), bool(brute), run)
     return True
