@@ -2,12 +2,16 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
 from lowdist import _core
 from lowdist._arrays import Floats, Integers, as_points
 from lowdist._run import DEFAULT_MEMORY, Progress, as_count, as_name, as_real, run_options
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class TiedCutWarning(UserWarning):
@@ -66,6 +70,14 @@ class SpanningTree:
                 stacklevel=2,
             )
         return labels
+
+    def plot(
+        self, ax: "Axes | None" = None, *, labels: ArrayLike | None = None, max_leaves: int = 40
+    ) -> "Axes":
+        """Draw the dendrogram, as `lowdist.plots.dendrogram` does. Needs matplotlib."""
+        from lowdist import plots
+
+        return plots.dendrogram(self, ax, labels=labels, max_leaves=max_leaves)
 
     def __repr__(self) -> str:
         rows = f"{self.n_rows:,} row{'' if self.n_rows == 1 else 's'}"
