@@ -288,10 +288,15 @@ def test_everything_skipped_is_reported(read):
         assert fact in " ".join(table.notices)
 
 
-def test_a_column_that_counts_rows_is_used_with_a_notice(read):
-    table = read("id,x\n" + "".join(f"{i},{i * i}\n" for i in range(1, 12)))
-    assert table.columns == ["id", "x"]
-    assert "--exclude id" in table.notices[0]
+@pytest.mark.parametrize(
+    ("first", "doubt"), [(1, "counts the rows"), (45301, "dates"), (17 * 10**11, "Unix times")]
+)
+def test_a_doubtful_column_is_used_with_a_notice(read, first, doubt):
+    table = read("key,x\n" + "".join(f"{first + i},{i * i}\n" for i in range(11)))
+    assert table.columns == ["key", "x"]
+    (notice,) = table.notices
+    assert doubt in notice
+    assert "--exclude key" in notice
 
 
 @pytest.mark.parametrize(

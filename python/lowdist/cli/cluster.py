@@ -145,7 +145,7 @@ def run(args: argparse.Namespace) -> None:
             )
             is_cut = args.k is not None or args.distance is not None
             labels = tree.cut(args.k, distance=args.distance) if is_cut else None
-    job.verify(tree)
+    job.verify(result)
 
     if labels is not None:
         job.write_answers({"cluster": labels, **answers})

@@ -20,9 +20,10 @@ _GEOGRAPHIC_WORDS = (
     {"lat", "latitude", "latitud", "breitengrad"},
     {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
 )
-_DATE_WORDS = {"date", "datum", "fecha", "day", "time", "datetime", "timestamp", "created"}
+_DATE_WORDS = {"date", "datum", "fecha", "datetime", "timestamp", "created"}
 #: A spreadsheet counts days from 1900. These are the years 1950 to 2100, and 2000 to 2040.
 _SERIAL_DATES, _RECENT_SERIAL_DATES = (18_264, 73_051), (36_526, 51_136)
+_RECENT_UNIX_TIMES = (946_684_800, 2_208_988_800)
 _FEWEST_ROWS_OF_A_PATTERN = 10
 
 
@@ -151,4 +152,6 @@ def _doubt(values: NDArray[Any]) -> str | None:
         return None
     if values[0] in (0, 1) and (values[1:] == values[:-1] + 1).all():
         return "only counts the rows"
+    if any(_all_within(values[:1000] / unit, *_RECENT_UNIX_TIMES) for unit in (1, 1e3, 1e6)):
+        return "may hold Unix times"
     return "may hold spreadsheet dates" if _all_within(values, *_RECENT_SERIAL_DATES) else None

@@ -79,25 +79,24 @@ class ColumnReader:
         return Numbers(values)
 
     def _read_text(self, position: int, cells: pa.ChunkedArray) -> Numbers:
-        values = self._read_plain(cells)
-        if values is None:
-            cells = _tidy(cells)
-            values = self._read_plain(cells)
-        if values is not None:
-            return Numbers(values)
-
-        number = matches(cells, notation.NUMBER)
+        if (plain := self._read_plain(cells)) is not None:
+            return Numbers(plain)
+        cells = _tidy(cells)
         gap = matches(cells, notation.MISSING)
         if self.missing:
-            gap |= pc.is_in(cells, pa.array(self.missing, cells.type)).to_numpy()
-        number &= ~gap
-        words = np.flatnonzero(~number & ~gap)
+            gap = gap | pc.is_in(cells, pa.array(self.missing, cells.type)).to_numpy()
+        values = np.full(len(cells), np.nan)
+        if gap.all():
+            return Numbers(values)
+        if (plain := self._read_plain(cells.filter(~gap))) is not None:
+            values[~gap] = plain
+            return Numbers(values)
+
+        number = matches(cells, notation.NUMBER) & ~gap
+        rows, words = np.flatnonzero(number), np.flatnonzero(~number & ~gap)
         faults = [(int(words[0]), "is not a number")] if words.size else []
-        values, rows = np.full(len(cells), np.nan), np.flatnonzero(number)
         if words.size > rows.size:
             return Numbers(values, faults[0], "mostly text" if rows.size else "text")
-        if not rows.size:
-            return Numbers(values)
 
         cells = cells.filter(number)
         digits = _digits(cells)
