@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/random.h"
+#include "kernels/dispatch.h"
 
 namespace lowdist::kernels {
 namespace {
@@ -20,6 +21,8 @@ bool less(const WideKey& first, const WideKey& second) {
 }
 
 void sort_serially(std::span<WideKey> keys) {
+  // Highway cannot sort 128-bit keys without vectors, and aborts if asked to.
+  if (!has_vectors()) return std::sort(keys.begin(), keys.end(), less);
   hwy::Sorter()(reinterpret_cast<hwy::uint128_t*>(keys.data()), keys.size(), hwy::SortAscending());
 }
 

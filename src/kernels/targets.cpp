@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "core/fail.h"
-#include "kernels/dispatch.h"
 #include "lowdist/run.h"
 
 namespace lowdist {
@@ -65,6 +64,8 @@ const KernelSet*& active_set() {
 void kernels::choose_kernels() { active_set(); }
 
 bool kernels::use_vnni() { return active_set()->vnni; }
+
+bool kernels::has_vectors() { return (active_set()->target & ~(HWY_SCALAR | HWY_EMU128)) != 0; }
 
 std::vector<std::string> available_kernels() {
   std::vector<std::string> names;

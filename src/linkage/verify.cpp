@@ -63,7 +63,7 @@ void check_shape(const SpanningTree& tree, std::size_t rows) {
 }
 
 void check_total(std::string_view name, double claimed, double actual) {
-  if (!(std::abs(claimed - actual) <= Tolerance::kRelative * actual)) {
+  if (!(std::isfinite(actual) && std::abs(claimed - actual) <= Tolerance::kRelative * actual)) {
     fail("the tree's {} is {}, but it says {}", name, actual, claimed);
   }
 }

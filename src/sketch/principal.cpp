@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/random.h"
+#include "kernels/dispatch.h"
 #include "kernels/distance.h"
-#include "kernels/targets.h"
 #include "sketch/cells.h"
 
 namespace lowdist::sketch {

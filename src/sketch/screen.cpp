@@ -17,10 +17,10 @@ constexpr std::size_t kCellSize = 1024;
 constexpr int kTopExponent = 48;
 
 /// The step at which nine points in ten need no clamping, with some room for queries.
-float typical_step(std::vector<float> largest, float drift) {
+float typical_step(std::vector<float> largest) {
   const auto typical = largest.begin() + std::ssize(largest) * 9 / 10;
   std::nth_element(largest.begin(), typical, largest.end());
-  return std::max(*typical / 112.0F, drift / 256.0F);
+  return std::max(*typical / 112.0F, 0x1p-55F);
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ void Screen::encode(Cell& cell) {
     frame.drift = std::max(frame.drift, std::ranges::max(measures[index].drift));
   }
   frame.radius = (frame.radius + frame.drift) * (1.0F + kernels::sum_tolerance(dims()));
-  frame.step = typical_step(std::move(largest), frame.drift);
+  frame.step = typical_step(std::move(largest));
   for (std::size_t index = 0; index < count; ++index) {
     frame = kernels::encode_panel(input_.norm, kernels::Role::point, floats[index], measures[index],
                                   frame, words + index * panel_words(), terms[index]);

@@ -1,0 +1,63 @@
+# Every target installs what it needs: system packages through apt, Python packages into .venv.
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+BIN := .venv/bin
+IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
+
+BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv \
+	libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev
+TEST_PACKAGES := dataset-fashion-mnist libgmock-dev libgtest-dev
+CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h')
+CMAKE_FILES := CMakeLists.txt bindings/CMakeLists.txt $(wildcard cmake/*)
+
+.PHONY: build packages demo test sanitize lint format bench clean
+
+build: .venv/built
+
+packages:
+	scripts/install-packages $(BUILD_PACKAGES)
+
+.venv/built: pyproject.toml $(CMAKE_FILES) $(filter bindings/% include/% src/%,$(CPP_FILES))
+	scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet scikit-build-core nanobind
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install --no-build-isolation --editable '.[dev]' \
+		-Cbuild-dir=build/release -Cbuild.targets=_core \
+		-Ccmake.define.LOWDIST_BUILD_TESTS=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	touch $@
+
+demo: build
+	$(BIN)/lowdist cluster $(IMAGES) -k 10
+	$(BIN)/python examples/world_cities.py build/world-cities.png
+
+test: build
+	cmake --build build/release --parallel $(JOBS)
+	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure
+	$(BIN)/pytest --quiet
+
+sanitize:
+	scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	cmake -S . -B build/sanitize -G Ninja -DLOWDIST_BUILD_TESTS=ON -DLOWDIST_SANITIZE=ON \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
+	cmake --build build/sanitize --parallel $(JOBS)
+	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure --tests-regex unit
+
+lint: build
+	scripts/install-packages clang-format clang-tidy
+	clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/release
+
+format: build
+	clang-format -i $(CPP_FILES)
+	$(BIN)/ruff format
+
+bench: build
+	scripts/install-packages wordnet-base
+	$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY))
+
+clean:
+	rm -rf build .venv
