@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 
 MIN_POPULATION = 1000
 MIN_CLUSTER_SIZE = 300
-MIN_SAMPLES = 30
+MIN_SAMPLES = 10
+SMALLEST_GAP_KM = 35
 
 
 def main() -> None:
@@ -25,7 +26,13 @@ def main() -> None:
     places = np.array([(city["latitude"], city["longitude"]) for city in cities])
 
     start = time.perf_counter()
-    result = ld.hdbscan(places, MIN_CLUSTER_SIZE, MIN_SAMPLES, metric="haversine")
+    result = ld.hdbscan(
+        places,
+        MIN_CLUSTER_SIZE,
+        MIN_SAMPLES,
+        "haversine",
+        cluster_selection_epsilon=SMALLEST_GAP_KM,
+    )
     print(result)
     print(f"Clustering took {time.perf_counter() - start:.2f} s.")
 

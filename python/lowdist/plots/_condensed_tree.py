@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
@@ -46,10 +46,11 @@ def condensed_tree(result: Hdbscan, ax: Axes | None = None) -> Axes:
         outlines.append(np.c_[np.r_[centre - half, centre + half[::-1]], np.r_[y, y[::-1]]])
 
     colours = PALETTE[[shades[cluster] for cluster in drawn.tolist()]]
-    ax.add_collection(
-        PolyCollection(outlines, facecolors=colours, edgecolors=colours, linewidths=0.3),
-        autolim=False,
-    )
+    ax.add_collection(PolyCollection(outlines, color=colours, linewidths=0.4), autolim=False)
+    # White sides part siblings of one colour, but would hide a thin cluster.
+    wide = outlines[: np.count_nonzero(tree.sizes > rows / 200)]
+    sides = [side for outline in wide for side in np.split(outline, 2)]
+    ax.add_collection(LineCollection(sides, colors="white", linewidths=0.7), autolim=False)
     ax.set_xlim(0, rows)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

@@ -14,6 +14,7 @@ from lowdist._arrays import Points, as_points
 from lowdist.plots._style import NOISE, PALETTE, Colouring, axes_or_new
 
 _LEGEND_ENTRIES = 10
+_FEW_ROWS = 50  # So few would be lost among many rows, unless their dots are larger.
 _BLOCK_VALUES = 2**20
 
 
@@ -53,14 +54,17 @@ def scatter(
     else:
         (x, y), shares = _principal_components(points, unit_rows=metric == "cosine")
         names = [f"principal component {i} ({s:.0%} of variance)" for i, s in enumerate(shares, 1)]
+        ax.set_aspect("equal", adjustable="datalim")
     # A dollar sign or a backslash in a column's name is not a formula.
     ax.set_xlabel(names[0], parse_math=False, usetex=False)
     ax.set_ylabel(names[1], parse_math=False, usetex=False)
 
-    size = float(np.clip(250 / np.sqrt(rows), 0.7, 6))
+    usual = float(np.clip(250 / np.sqrt(rows), 0.7, 6))
     for shade in range(NOISE, len(PALETTE) - 1):
         # One line of markers for each colour draws many times faster than Axes.scatter.
-        if (chosen := colouring.shades == shade).any():
+        chosen = np.flatnonzero(colouring.shades == shade)
+        if len(chosen):
+            size = usual if len(chosen) > _FEW_ROWS else max(usual, 4)
             ax.plot(x[chosen], y[chosen], rasterized=rows > 10_000, **_dots(shade, size))
 
     count = len(colouring.clusters)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from lowdist._tree import SpanningTree
@@ -53,8 +53,10 @@ def set_height_axis(ax: Axes, tree: SpanningTree, heights: NDArray[np.float64]) 
     if high / 20 > low:
         ax.set_yscale("log")
         ax.set_ylim(low / 1.3, high * 1.3)
+        if high / 1000 < low:
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-        ax.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
+        ax.yaxis.set_minor_formatter(NullFormatter())
     else:
         ax.set_ylim(0, high * 1.08)
     name = "great-circle" if tree.metric == "haversine" else tree.metric
