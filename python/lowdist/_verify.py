@@ -24,6 +24,8 @@ def verify(
 
     The check shares no logic with the solver, and uses range searches. With `brute=True` it compares
     all pairs in plain loops instead, in quadratic time.
+
+    For HDBSCAN it also checks the condensed tree, and then selects the clusters from it again.
     """
     if not isinstance(result, SpanningTree | Hdbscan):
         raise ValueError(f"result must be a result from lowdist, but it is {type(result).__name__}")

@@ -38,9 +38,10 @@ class LevelChecker {
     for (const Edge& edge : edges) sets_.join(find(edge.from), find(edge.to));
     for (Part& part : parts_) part.new_root = find(part.root);
 
-    const auto key = [](const Part& part) { return std::tie(part.new_root, part.root); };
-    std::ranges::sort(parts_, {}, key);
-    parts_.erase(std::ranges::unique(parts_, {}, key).begin(), parts_.end());
+    std::ranges::sort(parts_, {},
+                      [](const Part& part) { return std::tie(part.new_root, part.root); });
+    const auto same = [](const Part& a, const Part& b) { return a.root == b.root; };
+    parts_.erase(std::unique(parts_.begin(), parts_.end(), same), parts_.end());
     for (auto first = parts_.begin(); first != parts_.end();) {
       const auto last = std::find_if(
           first, parts_.end(), [&](const Part& part) { return part.new_root != first->new_root; });

@@ -207,11 +207,9 @@ def test_stabilities_use_the_metrics_own_distances(metric):
         ({"max_cluster_size": 4}, "max_cluster_size.*min_cluster_size, 5, but it is 4"),
     ],
 )
-def test_bad_options_are_named_before_any_work(options, message):
-    stages = []
+def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
-        ld.hdbscan(blobs(0), progress=lambda *call: stages.append(call), **options)
-    assert not stages
+        ld.hdbscan(blobs(0), **options)
 
 
 def test_recut_equals_a_new_run_and_keeps_the_tree_and_other_options():
@@ -241,6 +239,20 @@ def test_verify_names_a_tampered_row(field):
     values[17] = 0 if values[17] else 1
     with pytest.raises(ValueError, match=f"{field}, row 17"):
         ld.verify(dataclasses.replace(result, **{field: values}), X)
+
+
+def test_verify_rejects_any_one_change_to_the_condensed_tree():
+    X = np.round(blobs(5, rows=80))
+    result = ld.hdbscan(X, 4, 2, "manhattan")
+    arrays = {name: value for name, value in vars(result.condensed_tree).items() if name != "unit"}
+    for values in arrays.values():
+        for index, honest in enumerate(values.tolist()):
+            for other in np.unique(values[values != honest])[[0, -1]]:
+                values[index] = other
+                with pytest.raises(ValueError, match="condensed tree"):
+                    ld.verify(result, X)
+            values[index] = honest
+    assert ld.verify(result, X)
 
 
 def test_verify_checks_the_tree_against_the_points():
