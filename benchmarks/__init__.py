@@ -1,0 +1,1 @@
+"""lowdist beside its peers. Run `python -m benchmarks` from the repository's root."""

@@ -1,0 +1,131 @@
+"""The inputs. `load("gaussian-1000000x3")` makes one; a name is FAMILY-ROWSxCOLUMNS."""
+
+import gzip
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from benchmarks import environment
+
+Array = NDArray[Any]
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+
+
+def gaussian(rng: Generator, rows: int, columns: int) -> Array:
+    return rng.standard_normal((rows, columns))
+
+
+def clustered(rng: Generator, rows: int, columns: int) -> Array:
+    """30 round clusters of unequal widths in a cube of side 100, and 5% uniform noise."""
+    centers, widths = rng.uniform(0, 100, (30, columns)), rng.uniform(0.5, 3, (30, 1))
+    cluster = rng.integers(30, size=rows)
+    points: Array = centers[cluster] + widths[cluster] * gaussian(rng, rows, columns)
+    noise = rng.random(rows) < 0.05
+    points[noise] = rng.uniform(0, 100, (noise.sum(), columns))
+    return points
+
+
+def lattice(rng: Generator, rows: int, columns: int) -> Array:
+    """Draws from a unit lattice with about as many sites as rows, so about 37% are repeats."""
+    return rng.integers(round(rows ** (1 / columns)), size=(rows, columns)).astype(float)
+
+
+def grid(rng: Generator, rows: int, columns: int) -> Array:
+    """Distinct sites of the smallest integer cube that has enough: ties everywhere, no repeats."""
+    side = round(rows ** (1 / columns))
+    side += side**columns < rows
+    sites = rng.choice(side**columns, rows, replace=False)
+    return np.column_stack(np.unravel_index(sites, (side,) * columns)).astype(float)
+
+
+def spiral(rng: Generator, rows: int, columns: int) -> Array:
+    """Ten turns in the plane, 2 pi apart and 0.01 thick."""
+    angle = rng.uniform(0, 20 * np.pi, (rows, 1))
+    curve: Array = angle * np.hstack([np.cos(angle), np.sin(angle)])
+    return curve + 0.01 * gaussian(rng, rows, 2)
+
+
+def cauchy(rng: Generator, rows: int, columns: int) -> Array:
+    """Heavy tails in every column."""
+    return rng.standard_cauchy((rows, columns))
+
+
+def outlier(rng: Generator, rows: int, columns: int) -> Array:
+    """Gaussian, with one row a billion times as far out."""
+    points = gaussian(rng, rows, columns)
+    points[rows // 2] *= 1e9
+    return points
+
+
+def duplicates(rng: Generator, rows: int, columns: int) -> Array:
+    """Gaussian rows, each ten times over, shuffled."""
+    return gaussian(rng, rows, columns)[rng.permutation(rows) // 10]
+
+
+def bits(rng: Generator, rows: int, columns: int) -> Array:
+    return rng.integers(2, size=(rows, columns)).astype(float)
+
+
+def categories(rng: Generator, rows: int, columns: int) -> Array:
+    """Ten values a column. Eight columns of bits would give only 256 distinct rows."""
+    return rng.integers(10, size=(rows, columns)).astype(float)
+
+
+def globe(rng: Generator, rows: int, columns: int) -> Array:
+    """Latitude and longitude in degrees: the clustered family, seen from its cube's centre."""
+    x, y, z = (clustered(rng, rows, 3) - 50).T
+    latitude, longitude = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    return np.column_stack([latitude, longitude])
+
+
+def fashion(rng: Generator, rows: int, columns: int) -> Array:
+    """The first of Fashion-MNIST's 60,000 training images, as float32."""
+    pixels = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784)[:rows].astype(np.float32)
+
+
+def glosses(rng: Generator, rows: int, columns: int) -> Array:
+    """The first of 30,000 text embeddings, as float32 unit vectors. They are made once."""
+    path = environment.cache() / "glosses.npy"
+    if not path.exists():
+        python = environment.peer_python()
+        print(f"Embedding WordNet's glosses in {path}", file=sys.stderr)
+        subprocess.run(
+            [python, "-m", "benchmarks.embed_glosses", path], cwd=environment.ROOT, check=True
+        )
+    vectors: Array = np.load(path)
+    return vectors[:rows]
+
+
+FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
+    family.__name__: family
+    for family in (
+        gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
+        globe, fashion, glosses,
+    )
+}  # fmt: skip
+
+
+def parse(name: str) -> tuple[str, int, int]:
+    """The family, rows and columns that a dataset's name gives."""
+    match = re.fullmatch(r"([a-z]+)-([1-9]\d*)x([1-9]\d*)", name)
+    if not match or match[1] not in FAMILIES:
+        raise ValueError(f"{name!r} is not FAMILY-ROWSxCOLUMNS for any of {', '.join(FAMILIES)}")
+    return match[1], int(match[2]), int(match[3])
+
+
+def load(name: str) -> Array:
+    """The dataset of this name: the same on every call, and float64 unless it is real data."""
+    family, rows, columns = parse(name)
+    points = FAMILIES[family](np.random.default_rng(0), rows, columns)
+    if points.shape != (rows, columns):
+        raise ValueError(f"there is no {name}; the nearest has the shape {points.shape}")
+    return points

@@ -1,0 +1,84 @@
+"""A measured case: whether the answers agree, whether the target is met, and its table row."""
+
+from dataclasses import dataclass
+
+from benchmarks import checks
+from benchmarks.cases import Case, speedup
+from benchmarks.measure import Measurement
+
+COLUMNS = (
+    "case", "lowdist", "peers, fastest first", "ratio", "target", "result",
+    "peak memory: lowdist, peer", "answers", "kernels",
+)  # fmt: skip
+
+
+def number(value: float) -> str:
+    """Three significant digits, with no exponent."""
+    return f"{float(f'{value:.3g}'):g}"
+
+
+def duration(seconds: float) -> str:
+    return f"{number(seconds)} s" if seconds >= 0.1 else f"{number(1000 * seconds)} ms"
+
+
+def timing(run: Measurement) -> str:
+    return "> " * run.stopped + duration(run.seconds) + " **(busy machine)**" * run.disturbed
+
+
+def memory(run: Measurement) -> str:
+    return f"{run.peak_bytes / 2**20:,.0f} MiB"
+
+
+def peer_line(run: Measurement) -> str:
+    remark = f" ({run.contender.remark})" if run.contender.remark else ""
+    return f"{run.contender.package} {run.version}{remark}: {timing(run)}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    lowdist: Measurement
+    peers: list[Measurement]  # Fastest first.
+
+    def agreement(self) -> tuple[bool, str]:
+        """Every peer that finished on the same input is checked. The remark is the fastest's."""
+        answer, eps = self.lowdist.answer, self.case.lowdist.options.get("eps")
+        try:
+            remarks = [
+                checks.compare_approximate(answer["heights"], peer.answer["heights"], eps)
+                if eps
+                else checks.compare(
+                    answer, peer.answer, peer.contender.tolerance, self.case.least_ari
+                )
+                for peer in self.peers
+                if not peer.stopped and not peer.contender.dataset
+            ][:1]
+            if self.case.weight:
+                remarks.append(checks.compare_weight(answer["heights"], self.case.weight))
+        except checks.Disagreement as error:
+            return False, f"**DIFFER: {error}**"
+        return True, ", ".join(remarks)
+
+    def result(self) -> str:
+        target, fastest = self.case.target, (self.peers or [self.lowdist])[0]
+        if target is None:
+            return "faster" if self.lowdist.seconds <= fastest.seconds else "**slower**"
+        figure = target.figure(self.lowdist, fastest)
+        shown = "" if target.figure is speedup else f" ({number(figure)})"
+        return f"met{shown}" if target.met(figure) else f"**missed{shown}**"
+
+    def cells(self) -> list[str]:
+        """One for each of COLUMNS. A wrong answer meets no target."""
+        agreed, remark = self.agreement()
+        fastest = self.peers[:1]
+        return [
+            self.case.label,
+            timing(self.lowdist),
+            "<br>".join(map(peer_line, self.peers)),
+            "".join(f"{number(speedup(self.lowdist, peer))}x" for peer in fastest),
+            self.case.target.text if self.case.target else "",
+            self.result() if agreed else "**void**",
+            ", ".join(map(memory, [self.lowdist, *fastest])),
+            remark,
+            self.lowdist.kernels,
+        ]
