@@ -21,6 +21,12 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return divide_up(value, unit) * unit;
 }
 
+inline void prefetch_bytes(const void* data, std::size_t bytes) {
+  for (std::size_t offset = 0; offset < bytes && offset < 1024; offset += 64) {
+    __builtin_prefetch(static_cast<const char*>(data) + offset);
+  }
+}
+
 /// Reads a plain value that other threads may be writing.
 template <class T>
 T load_shared(const T& value) {

@@ -63,8 +63,8 @@ class Executor {
       std::size_t passed = 0;
       for (std::size_t first = begin; first < end; first += kWordBits) {
         std::uint64_t word = 0;
-        for (std::size_t index = std::min(first + kWordBits, end); index-- > first;) {
-          word = 2 * word + static_cast<std::uint64_t>(test(index));
+        for (std::size_t bit = 0; bit < std::min(kWordBits, end - first); ++bit) {
+          word |= static_cast<std::uint64_t>(test(first + bit)) << bit;
         }
         passing[first / kWordBits] = word;
         passed += static_cast<std::size_t>(std::popcount(word));
@@ -74,15 +74,17 @@ class Executor {
     std::partial_sum(ranks.begin(), ranks.end(), ranks.begin());
     for_blocks(count, kLightBlock, [&](std::size_t begin, std::size_t end) {
       std::size_t passed = ranks[begin / kLightBlock];
-      std::size_t missed = begin - passed;
+      [[maybe_unused]] std::size_t missed = begin - passed;
       for (std::size_t first = begin; first < end; first += kWordBits) {
         const std::uint64_t word = passing[first / kWordBits];
-        const std::uint64_t valid =
+        [[maybe_unused]] const std::uint64_t valid =
             ~std::uint64_t{0} >> (kWordBits - std::min(kWordBits, end - first));
         for (auto bits = word; bits != 0; bits &= bits - 1)
           pass(first + std::countr_zero(bits), passed++);
-        for (auto bits = valid & ~word; bits != 0; bits &= bits - 1) {
-          miss(first + std::countr_zero(bits), missed++);
+        if constexpr (!std::is_null_pointer_v<Miss>) {
+          for (auto bits = valid & ~word; bits != 0; bits &= bits - 1) {
+            miss(first + std::countr_zero(bits), missed++);
+          }
         }
       }
     });
@@ -92,7 +94,7 @@ class Executor {
   /// `partition` for the passing indices alone.
   template <class Test, class Pass>
   std::size_t select(std::size_t count, const Test& test, const Pass& pass) {
-    return partition(count, test, pass, [](std::size_t, std::size_t) {});
+    return partition(count, test, pass, nullptr);
   }
 
   /// Lets a task or a serial loop that may run for over 50 ms be cancelled. Any thread may call it.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/basics.h"
 #include "lowdist/points.h"
 
 namespace lowdist {
@@ -52,6 +53,12 @@ struct Rows {
     visit(index, [&, factor = multiplier(index)](const auto* values) {
       for (std::size_t dim = 0; dim < dims; ++dim) out[dim] = values[dim] * factor;
     });
+  }
+
+  /// Starts to fetch the head of a row. The hardware follows a longer row by itself.
+  void prefetch(std::size_t index) const {
+    const std::size_t element = type == Type::float64 ? 8 : 4;
+    prefetch_bytes(static_cast<const char*>(data) + index * stride * element, dims * element);
   }
 
   const void* data = nullptr;

@@ -161,8 +161,7 @@ CellFrame encode_l2(Role role, const FloatPanel& panel, const Measures& measures
     }
     const Floats slack = hn::MulAdd(code_error, splat(frame.code_length),
                                     hn::Mul(code_length, splat(frame.code_error)));
-    const Ints whole_slack =
-        role == Role::query ? hn::NearestInt(hn::MulAdd(slack, grow, splat(1))) : hn::Zero(kInts);
+    const Ints whole_slack = hn::NearestInt(hn::MulAdd(slack, grow, splat(1)));
     hn::Store(hn::Sub(whole_slack, hn::Mul(rounded.sum, hn::Set(kInts, 128))), kInts,
               &terms.bias[lane]);
   }

@@ -56,9 +56,8 @@ struct Terms {
 };
 
 enum class Role {
-  point,     ///< One of the cell's own. Encoding it raises the frame's code length and error.
-  query,     ///< Its terms allow for every rounding error.
-  estimate,  ///< A query whose terms rank points well but bound nothing.
+  point,  ///< One of the cell's own. Encoding it raises the frame's code length and error.
+  query,  ///< Its terms allow for every rounding error.
 };
 
 /// Extends a box to hold the points of a panel.

@@ -9,6 +9,8 @@ namespace {
 
 using neighbors::Index;
 
+constexpr std::size_t kWordBits = 64;
+
 /// An edge with everything that orders it.
 struct Link {
   double price;  ///< The weight, with slack if the edge is not listed.
@@ -53,20 +55,25 @@ class Forest {
         components_(index.members()),
         labels_(components_),
         best_(components_),
-        finds_(components_) {
+        finds_(components_),
+        active_(divide_up(components_, kWordBits), ~std::uint64_t{0}),
+        parents_(components_),
+        roots_(components_),
+        scratch_(components_) {
     executor.for_each(components_, kLightBlock, [&](std::size_t point) {
       labels_[point] = static_cast<Id>(point);
       best_[point] = {};
     });
+    active_[active_.size() - 1] >>= active_.size() * kWordBits - components_;
   }
 
-  void grow(std::span<kernels::WideKey> edges) {
+  void grow(std::span<PackedEdge> edges) {
     const double rounds = std::log(static_cast<double>(components_));
     while (components_ > 1) {
       executor_.stage("joining clusters",
                       1.0 - std::log(static_cast<double>(components_)) / rounds);
-      executor_.for_each(labels_.size(), kLightBlock,
-                         [&](std::size_t point) { propose(static_cast<Id>(point)); });
+      executor_.for_each(active_.size(), kLightBlock / kWordBits,
+                         [&](std::size_t word) { propose_from(word); });
       search();
       merge(edges.subspan(labels_.size() - components_));
     }
@@ -103,29 +110,51 @@ class Forest {
     }
   }
 
-  void propose(Id point) {
+  void propose_from(std::size_t word) {
+    std::uint64_t spent = 0;
+    for (std::uint64_t bits = active_[word]; bits != 0; bits &= bits - 1) {
+      const int bit = std::countr_zero(bits);
+      spent |= std::uint64_t{!propose(static_cast<Id>(word * kWordBits + bit))} << bit;
+    }
+    active_[word] &= ~spent;
+  }
+
+  /// Offers a point's least edge out of its component. Returns whether it knows of one.
+  bool propose(Id point) {
     Progress& progress = candidates_.progress[point];
-    const Id label = labels_[point];
+    const Id* labels = labels_.data();
+    const Id label = labels[point];
     const std::span<const Candidate> list = candidates_.list(point);
-    std::size_t rank = progress.next;
-    while (rank < list.size() && labels_[list[rank].target] == label) ++rank;
-    progress.next = static_cast<std::uint8_t>(rank);
-    if (rank < list.size()) submit(label, {list[rank].weight, point, rank});
+    // Testing the whole list costs less than one mispredicted branch.
+    unsigned foreign = 1;
+    for (std::size_t rank = list.size(); rank-- > 0;) {
+      foreign = 2 * foreign + (labels[list[rank].target] != label ? 1 : 0);
+    }
+    const auto next = static_cast<std::size_t>(std::countr_zero(foreign));
+    const bool has_next = next < list.size();
+    progress.may_search = next >= progress.proven;
+    const std::size_t rank = has_next ? next : 0;
+    const Coarse weight = list[rank].weight | (has_next ? 0 : ~Coarse{0});
+    if (static_cast<int>(has_next) &
+        static_cast<int>(weight <= load_shared(best_[label]).weight())) {
+      submit(label, {weight, point, rank});
+    }
 
     if (progress.has_find) {
-      progress.has_find = labels_[finds_[point].target] != label;
+      progress.has_find = labels[finds_[point].target] != label;
       if (progress.has_find) submit(label, {finds_[point].weight, point, Offer::kFind});
     }
     // With slack an edge is lighter for being listed, so its other end must see it too.
-    for (; candidates_.slack > 1.0 && rank < list.size(); ++rank) {
-      const Id other = labels_[list[rank].target];
-      if (other != label) submit(other, {list[rank].weight, point, rank});
+    for (std::size_t later = next; candidates_.slack > 1.0 && later < list.size(); ++later) {
+      const Id other = labels[list[later].target];
+      if (other != label) submit(other, {list[later].weight, point, later});
     }
+    return static_cast<int>(has_next) | static_cast<int>(progress.has_find);
   }
 
   [[nodiscard]] bool may_beat_best(std::size_t point) const {
     const Progress progress = candidates_.progress[point];
-    return static_cast<int>(progress.next >= progress.proven) &
+    return static_cast<int>(progress.may_search) &
            static_cast<int>(progress.floor <= best_[labels_[point]].weight());
   }
 
@@ -142,8 +171,8 @@ class Forest {
     return label;
   }
 
-  void merge(std::span<kernels::WideKey> edges) {
-    Buffer<Id> parents(components_);
+  void merge(std::span<PackedEdge> edges) {
+    Id* parents = parents_.data();
     executor_.for_each(components_, kLightBlock, [&](std::size_t component) {
       const Offer offer = best_[component];
       parents[component] = static_cast<Id>(component);
@@ -156,8 +185,8 @@ class Forest {
       const Id parent = parents[component];
       return static_cast<int>(parents[parent] == component) & static_cast<int>(component <= parent);
     };
-    Buffer<Id> roots(components_);
-    Buffer<Id> names(components_);
+    Id* roots = roots_.data();
+    Id* names = scratch_.data();
     const std::size_t remaining = executor_.partition(
         components_, is_root,
         [&](std::size_t component, std::size_t rank) {
@@ -173,15 +202,15 @@ class Forest {
         });
     executor_.for_each(components_, kLightBlock, [&](std::size_t component) {
       parents[component] = names[find_root(roots, static_cast<Id>(component))];
+      best_[component] = {};
     });
     executor_.for_each(labels_.size(), kLightBlock,
                        [&](std::size_t point) { labels_[point] = parents[labels_[point]]; });
     components_ = remaining;
-    best_ = Buffer<Offer>(components_, Offer());
   }
 
   /// Halves the path as it goes. Threads may race, as every write points to an ancestor.
-  static Id find_root(Buffer<Id>& parents, Id node) {
+  static Id find_root(Id* parents, Id node) {
     for (;;) {
       const Id parent = load_shared(parents[node]);
       const Id grandparent = load_shared(parents[parent]);
@@ -198,6 +227,11 @@ class Forest {
   Buffer<Id> labels_;
   Buffer<Offer> best_;
   Buffer<Candidate> finds_;
+  Buffer<std::uint64_t> active_;  ///< A bit for each point that may know an edge out.
+  // Reused by every round, since fresh pages cost more than a pass over them.
+  Buffer<Id> parents_;
+  Buffer<Id> roots_;
+  Buffer<Id> scratch_;
 };
 
 /// Looks for edges that beat their component's best. The points of a component share one reach.
@@ -249,6 +283,8 @@ class Forest::Search final : public neighbors::Visitor {
       }
       forest_.finds_[point] = {find.target, coarse(link(slot, find).price)};
       progress.has_find = true;
+      std::atomic_ref(forest_.active_[point / kWordBits])
+          .fetch_or(std::uint64_t{1} << point % kWordBits, std::memory_order_relaxed);
     });
     forest_.executor_.for_each(queries_.size(), kLightBlock, [&](std::size_t slot) {
       const Id point = queries_[slot];
@@ -277,7 +313,7 @@ class Forest::Search final : public neighbors::Visitor {
 };
 
 void Forest::search() {
-  Buffer<Id> points(labels_.size());
+  Buffer<Id>& points = scratch_;
   std::span<Id> queries = points.slice(
       0, executor_.select(
              labels_.size(), [&](std::size_t point) { return may_beat_best(point); },
@@ -299,7 +335,7 @@ void Forest::search() {
 
 }  // namespace
 
-void connect(Index& index, Candidates& candidates, std::span<kernels::WideKey> edges,
+void connect(Index& index, Candidates& candidates, std::span<PackedEdge> edges,
              Executor& executor) {
   Forest(index, candidates, executor).grow(edges);
 }

@@ -20,9 +20,9 @@ void store_list(const NeighborList& found, Candidates& candidates) {
   if (count < found.neighbors.size()) floor = std::min(floor, found.neighbors[count].key);
   if (!candidates.cores.empty()) floor = std::max(floor, candidates.cores[found.query]);
   // With slack, a neighbour may list a lighter edge to this point, but it offers that edge itself.
-  candidates.progress[found.query] = {coarse(floor * candidates.slack), 0,
+  candidates.progress[found.query] = {coarse(floor * candidates.slack),
                                       static_cast<std::uint8_t>(std::min(count, found.proven)),
-                                      false};
+                                      false, false};
 }
 
 /// Reorders a list by mutual reachability. A stable sort leaves ties in order of plain distance.

@@ -29,8 +29,8 @@ struct Candidate {
 /// What is known of one point's edges.
 struct Progress {
   Coarse floor;         ///< No edge to another component is lighter, save the listed ones.
-  std::uint8_t next;    ///< The list's entries before this stay within the component.
   std::uint8_t proven;  ///< This many entries come before every edge that is not listed.
+  bool may_search;      ///< No proven entry leaves the component.
   bool has_find;        ///< A search has found an edge.
 };
 

@@ -6,12 +6,12 @@
 #include <numeric>
 
 #include "linkage/boruvka.h"
+#include "linkage/hamming_groups.h"
 #include "linkage/tree_options.h"
 
 namespace lowdist {
 namespace {
 
-using kernels::WideKey;
 using neighbors::DistinctRows;
 using neighbors::Space;
 
@@ -23,7 +23,7 @@ constexpr double kEpsMargin = 1e-6;
 
 /// A tree before its edges are sorted. Weights and cores are keys.
 struct RawTree {
-  Buffer<WideKey> edges;
+  Buffer<PackedEdge> edges;
   Buffer<double> cores;  ///< By row, for originals only.
   double eps = 0.0;      ///< As much as was used.
 };
@@ -32,8 +32,17 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
                           const SpanningTreeOptions& options, Executor& executor) {
   const std::size_t rows = space.points().count;
   const auto min_samples = static_cast<std::size_t>(options.min_samples);
-  const auto index = neighbors::build_index(
-      space, distinct.originals(), std::max<std::size_t>(min_samples, 6), options.run, executor);
+  const std::span<const Id> originals = distinct.originals();
+  if (options.metric == Metric::hamming && min_samples == 1 &&
+      options.run.search == Search::automatic &&
+      hamming::grouping_pays(originals.size(), space.columns())) {
+    RawTree tree{Buffer<PackedEdge>(rows - 1), {}, 0.0};
+    hamming::connect_by_groups(space.points(), originals, space.columns(),
+                               tree.edges.slice(0, originals.size() - 1), executor);
+    return tree;
+  }
+  const auto index = neighbors::build_index(space, originals, std::max<std::size_t>(min_samples, 6),
+                                            options.run, executor);
 
   const double eps = std::min(options.eps, kMostUsefulEps);
   const double slack = eps >= kLeastUsefulEps && index->gains_from_slack()
@@ -42,7 +51,7 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
   boruvka::Candidates candidates =
       boruvka::find_candidates(*index, distinct, min_samples, slack, executor);
 
-  RawTree tree{Buffer<WideKey>(rows - 1), {}, slack > 1.0 ? eps * (1.0 - kEpsMargin) : 0.0};
+  RawTree tree{Buffer<PackedEdge>(rows - 1), {}, slack > 1.0 ? eps * (1.0 - kEpsMargin) : 0.0};
   boruvka::connect(*index, candidates, tree.edges.slice(0, index->members() - 1), executor);
   if (min_samples > 1) {
     tree.cores = Buffer<double>(rows);
@@ -61,7 +70,7 @@ void attach_copies(const DistinctRows& distinct, RawTree& tree, Executor& execut
       [&](std::size_t row, std::size_t rank) {
         const Id original = distinct.original_of(row);
         const double weight = tree.cores.empty() ? 0.0 : tree.cores[original];
-        tree.edges[first + rank] = boruvka::pack_edge(weight, original, static_cast<Id>(row));
+        tree.edges[first + rank] = pack_edge(weight, original, static_cast<Id>(row));
       });
 }
 

@@ -5,6 +5,8 @@
 
 #include "core/fail.h"
 #include "neighbors/kd_tree.h"
+#include "neighbors/list_prover.h"
+#include "neighbors/nearest_heaps.h"
 #include "neighbors/screen_index.h"
 
 namespace lowdist::neighbors {
@@ -24,6 +26,41 @@ double tree_cost_per_point(double dims) { return 0.6 + dims / 9.0; }
 Index::Index(const Space& space, std::span<const Id> member_rows)
     : rows_(member_rows.size() + space.queries().count), members_(member_rows.size()) {
   std::iota(std::ranges::copy(member_rows, rows_.begin()).out, rows_.end(), 0);
+}
+
+void Index::nearest(const ListRequest& request, const ListSink& sink, Executor& executor) const {
+  ListProver prover(request, sink);
+  std::vector<ListProver::Doubt>& doubts = prover.doubts();
+  if (!shortlist(request, prover, executor)) {
+    const std::size_t end = request.guests ? rows_.size() : members_;
+    for (std::size_t query = request.guests ? members_ : 0; query < end; ++query) {
+      doubts.push_back({static_cast<Id>(query), {}});
+    }
+  }
+  if (doubts.empty()) return;
+
+  executor.stage("proving neighbours");
+  std::ranges::sort(doubts, {}, &ListProver::Doubt::query);
+  executor.for_tracked_blocks(
+      doubts.size(), kScanBatch, 1.0, [&](std::size_t begin, std::size_t end) {
+        NearestHeaps heaps(*this, end - begin, request.length);
+        std::vector<Id> queries;
+        for (const auto& [query, cap] : std::span(doubts).subspan(begin, end - begin)) {
+          heaps.start(queries.size(), cap);
+          queries.push_back(query);
+        }
+        scan_batch(queries, 0, heaps, executor);
+        for (std::size_t slot = 0; slot < queries.size(); ++slot) {
+          const std::span<const Neighbor> list = heaps.sorted(slot);
+          sink({queries[slot], list, list.size(), heaps.reach(slot).weight});
+        }
+      });
+}
+
+void Index::scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const {
+  executor.for_blocks(queries.size(), kScanBatch, [&](std::size_t begin, std::size_t end) {
+    scan_batch(queries.subspan(begin, end - begin), begin, visitor, executor);
+  });
 }
 
 std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,

@@ -65,6 +65,10 @@ struct NeighborList {
 /// Called once for each query, from many threads.
 using ListSink = std::function<void(const NeighborList&)>;
 
+class ListProver;
+
+inline constexpr std::size_t kScanBatch = 64;
+
 /// The proximity layer: exact searches among the distinct rows of a Space, its *members*.
 ///
 /// The index numbers its points so that near points have near numbers. The members come first, and
@@ -87,7 +91,7 @@ class Index {
   [[nodiscard]] virtual std::size_t economical_length() const = 0;
 
   /// Lists each query's nearest other members. Labels and cores must not be set yet.
-  virtual void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) = 0;
+  void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) const;
 
   /// Scans skip members that have the query's label. Without labels they skip the query alone.
   /// The labels are borrowed; set them again after changing them.
@@ -96,11 +100,19 @@ class Index {
   virtual void set_cores(std::span<const double> cores, Executor& executor) = 0;
 
   /// Shows `visitor` what is within each query's reach. `queries` must ascend.
-  virtual void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const = 0;
+  void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const;
 
  protected:
   /// Numbers the members, and then the guests, in row order. Back ends then reorder `rows_`.
   Index(const Space& space, std::span<const Id> member_rows);
+
+  /// Gives `prover` a shortlist for each query, of at most kMaxShortlist points, or returns false.
+  virtual bool shortlist(const ListRequest& request, ListProver& prover,
+                         Executor& executor) const = 0;
+
+  /// Scans for at most kScanBatch queries on the calling thread. The first has slot `first_slot`.
+  virtual void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
+                          Executor& executor) const = 0;
 
   Buffer<Id> rows_;
 

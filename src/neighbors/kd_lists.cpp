@@ -2,12 +2,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
-#include <vector>
 
 #include "kernels/targets.h"
 #include "neighbors/kd_tree.h"
-#include "neighbors/nearest_heaps.h"
+#include "neighbors/list_prover.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "neighbors/kd_lists.cpp"
@@ -20,8 +18,8 @@ HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
 namespace {
 
+using neighbors::ListProver;
 using neighbors::ListRequest;
-using neighbors::ListSink;
 using neighbors::Neighbor;
 
 /// Finds the nearest members of one vector of queries by float keys. Coordinates are rounded
@@ -42,20 +40,16 @@ class FloatSearch {
     prove_floors();
   }
 
-  /// Writes a lane's list with exact keys, in order, and returns its length.
-  HWY_INLINE std::size_t neighbors(std::size_t lane, Neighbor* out) const {
+  /// Writes a lane's list with exact keys, and returns its length.
+  HWY_INLINE std::size_t neighbors(std::size_t lane, Neighbor* HWY_RESTRICT out) const {
     const double* query = tree_.point(first_ + lane);
-    std::size_t count = 0;
-    for (; count < length_; ++count) {
-      const Id point = list_.point(count, lane);
-      if (point == kNoId) break;
-      const Neighbor neighbor{neighbors::plain_key<N>(query, tree_.point(point), dims()), point,
-                              tree_.row(point)};
-      std::size_t place = count;
-      for (; place > 0 && neighbor < out[place - 1]; --place) out[place] = out[place - 1];
-      out[place] = neighbor;
+    for (std::size_t rank = 0; rank < length_; ++rank) {
+      const Id point = list_.point(rank, lane);
+      if (point == kNoId) return rank;
+      out[rank] = {neighbors::plain_key<N>(query, tree_.point(point), dims()), point,
+                   tree_.row(point)};
     }
-    return count;
+    return length_;
   }
 
   /// No member outside a lane's list has a lower exact key.
@@ -170,65 +164,19 @@ class FloatSearch {
   std::size_t visits_ = 0;
 };
 
-/// Answers by an exact scan the queries whose shortlists prove too little.
-class ExactLists {
- public:
-  ExactLists(const KdTree& tree, std::size_t length) : tree_(tree), length_(length) {}
-
-  void add(Id query, neighbors::Reach cap) {
-    if (!heaps_) heaps_.emplace(tree_, kLeafSize, length_);
-    heaps_->start(queries_.size(), cap);
-    queries_.push_back(query);
-  }
-
-  void flush(const ListSink& sink, Executor& executor) {
-    if (queries_.empty() || !heaps_) return;
-    neighbors::scan_tree(tree_, queries_, 0, *heaps_, executor);
-    for (std::size_t slot = 0; slot < queries_.size(); ++slot) {
-      const std::span<const Neighbor> list = heaps_->sorted(slot);
-      sink({queries_[slot], list, list.size(), heaps_->reach(slot).weight});
-    }
-    queries_.clear();
-  }
-
- private:
-  const KdTree& tree_;
-  std::size_t length_;
-  std::optional<neighbors::NearestHeaps> heaps_;
-  std::vector<Id> queries_;
-};
-
-/// Spare entries let the last one that is needed stand clear of the floor.
-std::size_t shortlist_length(const ListRequest& request) {
-  return std::max(request.length, request.proven + 1 + request.proven / 32);
-}
-
 template <Norm N, std::size_t FixedDims>
-void list_range(const KdTree& tree, Id begin, Id end, const ListRequest& request,
-                const ListSink& sink, Executor& executor) {
-  const std::size_t length = shortlist_length(request);
-  const std::size_t needed = request.slack > 1.0 ? 0 : request.proven;
-  FloatSearch<N, FixedDims> search(tree, length, request.slack);
-  ExactLists exact(tree, request.length);
+void list_range(const KdTree& tree, Id begin, Id end, std::size_t length, double slack,
+                ListProver& prover, Executor& executor) {
+  FloatSearch<N, FixedDims> search(tree, length, slack);
   Neighbor list[kMaxShortlist];
   std::size_t visits_since_poll = 0;
   for (Id first = begin; first < end; first += kFloatLanes) {
     const std::size_t lanes = std::min<std::size_t>(kFloatLanes, end - first);
-    if (length <= kMaxShortlist) search.run(first, lanes);
+    search.run(first, lanes);
     for (Id lane = 0; lane < lanes; ++lane) {
-      const std::size_t count = length <= kMaxShortlist ? search.neighbors(lane, list) : 0;
-      const double floor = count > 0 ? search.floor(lane) : 0.0;
-      std::size_t proven = count;
-      while (proven > 0 && list[proven - 1].key >= floor) --proven;
-      if (proven >= needed) {
-        sink({first + lane, {list, count}, proven, floor});
-      } else if (count >= request.length) {
-        exact.add(first + lane, {list[request.length - 1].key, list[request.length - 1].row});
-      } else {
-        exact.add(first + lane, {});
-      }
+      prover.submit(first + lane, {list, search.neighbors(lane, list)},
+                    neighbors::just_below(search.floor(lane)));
     }
-    exact.flush(sink, executor);
     if ((visits_since_poll += search.visits()) > kLightBlock) {
       executor.poll();
       visits_since_poll = 0;
@@ -236,12 +184,24 @@ void list_range(const KdTree& tree, Id begin, Id end, const ListRequest& request
   }
 }
 
-void list_in_tree(const KdTree& tree, Id begin, Id end, const ListRequest& request,
-                  const ListSink& sink, Executor& executor) {
+bool shortlist_in_tree(const KdTree& tree, const ListRequest& request, ListProver& prover,
+                       Executor& executor) {
+  // Spare entries let the last one that is needed stand clear of the floor.
+  const std::size_t length = std::max(request.length, request.proven + 1 + request.proven / 32);
+  if (length > kMaxShortlist) return false;
   auto list = with_norm(tree.norm(), [](auto fixed) { return &list_range<fixed(), 0>; });
   if (tree.norm() == Norm::l2 && tree.dims() == 2) list = &list_range<Norm::l2, 2>;
   if (tree.norm() == Norm::l2 && tree.dims() == 3) list = &list_range<Norm::l2, 3>;
-  list(tree, begin, end, request, sink, executor);
+
+  constexpr std::size_t kQueriesPerTask = 512;
+  const std::size_t first = request.guests ? tree.members() : 0;
+  executor.for_tracked_blocks(request.guests ? tree.guests() : tree.members(), kQueriesPerTask, 1.0,
+                              [&](std::size_t begin, std::size_t end) {
+                                list(tree, static_cast<Id>(first + begin),
+                                     static_cast<Id>(first + end), length, request.slack, prover,
+                                     executor);
+                              });
+  return true;
 }
 
 template <Norm N>
@@ -263,12 +223,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lowdist {
 
-HWY_EXPORT(list_in_tree);
+HWY_EXPORT(shortlist_in_tree);
 HWY_EXPORT(count_leaf_visits);
 
-void neighbors::list_in_tree(const KdTree& tree, Id begin, Id end, const ListRequest& request,
-                             const ListSink& sink, Executor& executor) {
-  HWY_DYNAMIC_DISPATCH(list_in_tree)(tree, begin, end, request, sink, executor);
+bool neighbors::KdTree::shortlist(const ListRequest& request, ListProver& prover,
+                                  Executor& executor) const {
+  return HWY_DYNAMIC_DISPATCH(shortlist_in_tree)(*this, request, prover, executor);
 }
 
 std::size_t neighbors::count_leaf_visits(const KdTree& tree, Id first, std::size_t length) {

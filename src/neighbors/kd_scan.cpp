@@ -132,7 +132,7 @@ void scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t firs
                neighbors::Visitor& visitor, Executor& executor) {
   const auto scan = with_norm(tree.norm(), [](auto fixed) { return &scan_lanes<fixed()>; });
   for (std::size_t first = 0; first < queries.size(); first += kDoubleLanes) {
-    if (first % 64 == 0) executor.poll();
+    if (tree.dims() > 8) executor.poll();  // One walk may then cover the whole tree.
     scan(tree, queries.subspan(first, std::min(kDoubleLanes, queries.size() - first)),
          first_slot + first, visitor);
   }
@@ -147,9 +147,9 @@ namespace lowdist {
 
 HWY_EXPORT(scan_tree);
 
-void neighbors::scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
-                          Visitor& visitor, Executor& executor) {
-  HWY_DYNAMIC_DISPATCH(scan_tree)(tree, queries, first_slot, visitor, executor);
+void neighbors::KdTree::scan_batch(std::span<const Id> queries, std::size_t first_slot,
+                                   Visitor& visitor, Executor& executor) const {
+  HWY_DYNAMIC_DISPATCH(scan_tree)(*this, queries, first_slot, visitor, executor);
 }
 
 }  // namespace lowdist

@@ -7,7 +7,6 @@ namespace lowdist::neighbors {
 namespace {
 
 constexpr std::size_t kVectorPadding = 16;
-constexpr std::size_t kQueriesPerTask = 256;
 constexpr std::size_t kLeavesPerTask = 1024;
 constexpr std::size_t kProbes = 32;
 
@@ -114,21 +113,6 @@ void KdTree::set_cores(std::span<const double> cores, Executor& executor) {
       [&](std::size_t entry, std::size_t left, std::size_t right) {
         node_cores_[entry] = std::min(node_cores_[left], node_cores_[right]);
       });
-}
-
-void KdTree::nearest(const ListRequest& request, const ListSink& sink, Executor& executor) {
-  const std::size_t first = request.guests ? members() : 0;
-  executor.for_tracked_blocks(request.guests ? guests() : members(), 2 * kQueriesPerTask, 1.0,
-                              [&](std::size_t begin, std::size_t end) {
-                                list_in_tree(*this, static_cast<Id>(first + begin),
-                                             static_cast<Id>(first + end), request, sink, executor);
-                              });
-}
-
-void KdTree::scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const {
-  executor.for_blocks(queries.size(), kQueriesPerTask, [&](std::size_t begin, std::size_t end) {
-    scan_tree(*this, queries.subspan(begin, end - begin), begin, visitor, executor);
-  });
 }
 
 double KdTree::points_per_query(std::size_t length, double limit) const {

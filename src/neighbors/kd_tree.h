@@ -33,10 +33,8 @@ class KdTree final : public Index {
   [[nodiscard]] double key(Id first, Id second) const override;
   [[nodiscard]] bool gains_from_slack() const override { return dims_ > 4; }
   [[nodiscard]] std::size_t economical_length() const override { return dims_ <= 4 ? 8 : 5; }
-  void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) override;
   void set_labels(std::span<const Id> labels, Executor& executor) override;
   void set_cores(std::span<const double> cores, Executor& executor) override;
-  void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const override;
 
   /// The mean number of members that a query's list search looks at, from a sample. It stops
   /// counting once that is sure to pass `limit`.
@@ -62,6 +60,10 @@ class KdTree final : public Index {
   [[nodiscard]] double least_core(std::size_t entry) const { return node_cores_[entry]; }
 
  private:
+  bool shortlist(const ListRequest& request, ListProver& prover, Executor& executor) const override;
+  void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
+                  Executor& executor) const override;
+
   template <class Leaf, class Join>
   void summarize(Executor& executor, const Leaf& leaf, const Join& join) const;
 
@@ -74,14 +76,6 @@ class KdTree final : public Index {
   std::span<const double> cores_;
   Buffer<double> node_cores_;
 };
-
-/// Scans for a few queries on the calling thread. The first has slot `first_slot`.
-void scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
-               Visitor& visitor, Executor& executor);
-
-/// Lists the neighbours of the points from `begin` to `end` on the calling thread.
-void list_in_tree(const KdTree& tree, Id begin, Id end, const ListRequest& request,
-                  const ListSink& sink, Executor& executor);
 
 /// The number of leaves that one vector of queries, from `first` on, visits to fill its lists.
 std::size_t count_leaf_visits(const KdTree& tree, Id first, std::size_t length);

@@ -12,8 +12,9 @@ namespace {
 
 using kernels::kPanel;
 
-/// Covers the rounding of an exact key, and of its conversion to float.
-constexpr double kRounding = 0x1p-22;
+static_assert(kScanBatch <= kPanel);
+
+constexpr double kRounding = sketch::Screen::kRounding;
 
 }  // namespace
 
@@ -39,10 +40,7 @@ double ScreenIndex::key(Id first, Id second) const {
   return kernels::row_key(space_.norm(), rows_of(first), row(first), rows_of(second), row(second));
 }
 
-float ScreenIndex::scaled_reach(double weight) const {
-  return static_cast<float>(std::min<double>(weight * screen_.key_scale() * (1.0 + kRounding),
-                                             std::numeric_limits<float>::max()));
-}
+void ScreenIndex::prefetch_row(Id member) const { space_.points().prefetch(row(member)); }
 
 void ScreenIndex::set_labels(std::span<const Id> labels, Executor& /*executor*/) {
   labels_ = labels;
@@ -101,8 +99,12 @@ class ScreenIndex::PanelScan {
  private:
   void update_reach(std::size_t lane) {
     const Reach reach = visitor_.reach(first_slot_ + lane);
+    // Hamming bounds are exact and its cells are in row order, so late ties can be left out.
+    const bool skip_ties = screen_.has_exact_bounds() && first_row_ > reach.last_row;
+    const double scaled =
+        reach.weight * screen_.key_scale() * (skip_ties ? 1.0 - kRounding : 1.0 + kRounding);
     limits_.reach[lane] =
-        index_.without_late_ties(index_.scaled_reach(reach.weight), reach.last_row, first_row_);
+        static_cast<float>(std::min<double>(scaled, std::numeric_limits<float>::max()));
   }
 
   /// Whether some query reaches a cell at the given gaps. If none does, they become floors.
@@ -142,8 +144,7 @@ class ScreenIndex::PanelScan {
   void check(std::size_t lane, Id point, float bound) {
     const Id query = queries_[lane];
     if (bound <= limits_.reach[lane] && screen_.is_projected()) {
-      const double refined = screen_.refined_bound(query, point) * (1.0 - kRounding);
-      bound = std::max(bound, static_cast<float>(refined));
+      bound = std::max(bound, screen_.refined_bound(query, point));
     }
     if (bound > limits_.reach[lane]) {
       limits_.floor[lane] = std::min(limits_.floor[lane], bound);
@@ -169,15 +170,9 @@ class ScreenIndex::PanelScan {
   Id first_row_ = 0;
 };
 
-void ScreenIndex::scan_panel(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
+void ScreenIndex::scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
                              Executor& executor) const {
   PanelScan(*this, queries, first_slot, visitor).run(executor);
-}
-
-void ScreenIndex::scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const {
-  executor.for_blocks(queries.size(), kPanel, [&](std::size_t begin, std::size_t end) {
-    scan_panel(queries.subspan(begin, end - begin), begin, visitor, executor);
-  });
 }
 
 }  // namespace lowdist::neighbors

@@ -19,28 +19,18 @@ class ScreenIndex final : public Index {
   [[nodiscard]] double key(Id first, Id second) const override;
   [[nodiscard]] bool gains_from_slack() const override { return true; }
   [[nodiscard]] std::size_t economical_length() const override { return 8; }
-  void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) override;
   void set_labels(std::span<const Id> labels, Executor& executor) override;
   void set_cores(std::span<const double> cores, Executor& executor) override;
-  void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const override;
-
-  /// Scans for up to 64 queries on the calling thread. The first has slot `first_slot`.
-  void scan_panel(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
-                  Executor& executor) const;
 
   [[nodiscard]] const sketch::Screen& screen() const { return screen_; }
 
-  /// A weight in the screen's scale, rounded up but finite.
-  [[nodiscard]] float scaled_reach(double weight) const;
-
-  /// Hamming bounds are exact whole numbers, so a reach can leave out its ties among the rows from
-  /// `first_row` on, if none of them matters.
-  [[nodiscard]] float without_late_ties(float reach, Id last_row, Id first_row) const {
-    const bool late = space_.norm() == Norm::hamming && first_row > last_row;
-    return late ? reach * (1.0F - 0x1p-21F) : reach;
-  }
+  void prefetch_row(Id member) const;
 
  private:
+  bool shortlist(const ListRequest& request, ListProver& prover, Executor& executor) const override;
+  void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
+                  Executor& executor) const override;
+
   class PanelScan;
 
   const Space& space_;

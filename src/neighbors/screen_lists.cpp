@@ -1,11 +1,12 @@
-// Neighbour lists from the screen: seeds from the nearest cells, and then a scan within their
-// reach.
+// Shortlists from the screen. They rank pairs by their lower bounds alone, so the scan computes no
+// exact key, and the last bound in a list is a floor for every pair outside it.
 #include <algorithm>
+#include <bit>
 #include <limits>
-#include <thread>
+#include <mutex>
 
 #include "kernels/shortlist.h"
-#include "neighbors/nearest_heaps.h"
+#include "neighbors/list_prover.h"
 #include "neighbors/screen_index.h"
 #include "sketch/query_panel.h"
 
@@ -13,264 +14,301 @@ namespace lowdist::neighbors {
 namespace {
 
 using kernels::kPanel;
+using kernels::PerLane;
+using kernels::Survivor;
 using sketch::Range;
+using sketch::Screen;
 
 constexpr float kFar = std::numeric_limits<float>::infinity();
+constexpr float kFarthest = std::numeric_limits<float>::max();
 
-/// The lists of some queries while they are being found. Slots count from the first query.
-class Lists {
+/// A bound that is not negative, above a point, so that entries sort as integers.
+using Entry = std::uint64_t;
+
+Entry make_entry(float bound, Id point) {
+  return Entry{std::bit_cast<std::uint32_t>(bound) & 0x7FFFFFFFU} << 32 | point;
+}
+
+float bound_of(Entry entry) {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(entry >> 32));
+}
+
+/// The lists of one panel's points. Any thread may offer to them.
+class PanelLists {
  public:
-  Lists(const ScreenIndex& index, Range queries, const ListRequest& request)
-      : index_(index),
-        request_(request),
-        first_(static_cast<Id>(queries.begin)),
-        seed_length_(request.length <= kMaxShortlist ? request.length : 0),
-        seeds_(queries.size() * seed_length_),
-        heaps_(index, queries.size(), request.length) {}
-
-  NearestHeaps& heaps() { return heaps_; }
-
-  /// Takes the best-looking points of the nearest cells. The last of them caps the scan.
-  void seed(Range panel) {
-    const std::vector<Id> queries = sketch::points_of(panel);
-    const std::vector<Id> picks = seed_length_ > 0 ? pick_seeds(queries) : std::vector<Id>();
-    for (std::size_t lane = 0; lane < queries.size(); ++lane) {
-      const std::span<Neighbor> seeds = seeds_of(queries[lane]);
-      for (std::size_t rank = 0; rank < seeds.size(); ++rank) {
-        const Id point = picks[lane * seed_length_ + rank];
-        seeds[rank] = point == kNoId
-                          ? Neighbor{kInfinity, kNoId, kNoId}
-                          : Neighbor{index_.key(queries[lane], point), point, index_.row(point)};
-      }
-      std::sort(seeds.begin(), seeds.end());
-      Reach cap = seeds.empty() ? Reach{} : Reach{seeds.back().key, seeds.back().row};
-      if (request_.slack > 1.0) cap = {cap.weight / request_.slack};
-      heaps_.start(queries[lane] - first_, cap);
+  void start(std::size_t length, const PerLane<float>& caps) {
+    length_ = length;
+    entries_ = Buffer<Entry>(kPanel * length);
+    for (std::size_t lane = 0; lane < kPanel; ++lane) {
+      last_[lane] = make_entry(caps[lane], kNoId);
+      std::fill_n(&entries_[lane * length], length, last_[lane]);
     }
   }
 
-  /// The key of a pair if it is among a short list of seeds, and else a negative number.
-  double seeded_key(Id query, Id point) {
-    if (seed_length_ > 16) return -1.0;
-    for (const Neighbor& seed : seeds_of(query)) {
-      if (seed.point == point) return seed.key;
+  /// The largest bound that each list would take from the points from `first` on.
+  void load_reaches(Id first, PerLane<float>& reaches) {
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t lane = 0; lane < kPanel; ++lane) {
+      // A tie with a later point is lost, and the borrow makes that the float just below.
+      reaches[lane] = bound_of(std::max<Entry>(last_[lane], first) - first);
     }
-    return -1.0;
   }
 
-  void deliver(Range queries, const ListSink& sink) {
-    std::vector<Neighbor> merged;
-    for (auto query = static_cast<Id>(queries.begin); query < queries.end; ++query) {
-      const std::span<const Neighbor> found = heaps_.sorted(query - first_);
-      const double floor = heaps_.reach(query - first_).weight;
-      if (request_.slack == 1.0) {
-        sink({query, found, found.size(), floor});
-        continue;
+  /// `seen` turns a survivor into a lane of this panel and the point on offer.
+  template <class Seen>
+  void offer(std::span<const Survivor> survivors, const Seen& seen) {
+    const std::scoped_lock lock(mutex_);
+    for (const Survivor& pair : survivors) {
+      const auto [lane, point] = seen(pair);
+      const Entry entry = make_entry(pair.bound, point);
+      if (entry >= last_[lane]) continue;
+      Entry* list = &entries_[lane * length_];
+      if (length_ <= 16) {  // Without a branch to mispredict.
+        for (std::size_t rank = length_; --rank > 0;) {
+          list[rank] = std::min(list[rank], std::max(list[rank - 1], entry));
+        }
+        list[0] = std::min(list[0], entry);
+      } else {
+        Entry* place = std::upper_bound(list, list + length_, entry);
+        std::copy_backward(place, list + length_ - 1, list + length_);
+        *place = entry;
       }
-      // The scan has covered only part of the seeds' reach, and seeds fill the rest of the list.
-      const std::span<const Neighbor> seeds = seeds_of(query);
-      merged.clear();
-      std::set_union(found.begin(), found.end(), seeds.begin(),
-                     std::ranges::find(seeds, kNoId, &Neighbor::point), std::back_inserter(merged));
-      merged.resize(std::min(merged.size(), request_.length));
-      sink({query, merged, 0, floor});
+      last_[lane] = list[length_ - 1];
     }
+  }
+
+  /// Unfilled entries hold the cap and kNoId.
+  [[nodiscard]] std::span<const Entry> list(std::size_t lane) const {
+    return entries_.slice(lane * length_, length_);
   }
 
  private:
-  std::span<Neighbor> seeds_of(Id query) {
-    return seeds_.slice((query - first_) * seed_length_, seed_length_);
-  }
+  PerLane<Entry> last_{};
+  std::mutex mutex_;
+  Buffer<Entry> entries_;
+  std::size_t length_ = 0;
+};
 
-  [[nodiscard]] std::vector<Id> pick_seeds(std::span<const Id> queries) const {
-    const sketch::Screen& screen = index_.screen();
-    // With slack, seeds make up most of each list, and they should join the cells together.
-    const std::size_t wanted =
-        std::max<std::size_t>(request_.slack > 1.0 ? 2048 : 512, 8 * seed_length_);
-    sketch::QueryPanel panel(screen, queries);
-    std::vector<std::size_t> cells;
-    std::size_t panel_count = 0;
+/// With slack, a pair ranks by the larger of its refined bound and its first bound times the slack.
+/// That is a bound on its key times the slack, and it does not depend on the order of the scan.
+class Shortlister {
+ public:
+  Shortlister(const ScreenIndex& index, std::size_t length, double slack, Executor& executor)
+      : index_(index),
+        screen_(index.screen()),
+        length_(length),
+        slack_(screen_.is_projected() ? static_cast<float>(slack) : 1.0F),
+        executor_(executor) {}
+
+  /// Caps each list by the best-looking points of the nearest cells.
+  void seed(Range own, PanelLists& lists) const {
+    const std::vector<Id> queries = sketch::points_of(own);
+    sketch::QueryPanel panel(screen_, queries);
+    std::vector<const Screen::Cell*> cells;
+    std::size_t rows = 0;
     for (const auto& stop : panel.route()) {
-      if (panel_count * kPanel >= wanted) break;
-      cells.push_back(stop.cell);
-      panel_count += screen.cells()[stop.cell].panels.size();
+      if (rows >= std::max<std::size_t>(384, 8 * length_)) break;
+      cells.push_back(&screen_.cells()[stop.cell]);
+      rows += cells.back()->panels.size() * kPanel;
     }
 
-    Buffer<float> bounds(panel_count * kPanel * kPanel, kFar);
+    Buffer<float> bounds(rows * kPanel, kFar);
     std::vector<std::size_t> firsts;
-    for (const std::size_t index : cells) {
-      const sketch::Screen::Cell& cell = screen.cells()[index];
-      panel.approach(cell);
-      panel.enter(cell, kernels::Role::estimate);
-      for (std::size_t other = cell.panels.begin; other < cell.panels.end; ++other) {
+    for (const Screen::Cell* cell : cells) {
+      panel.approach(*cell);
+      panel.enter(*cell);
+      for (std::size_t other = cell->panels.begin; other < cell->panels.end; ++other) {
         float* tile = &bounds[firsts.size() * kPanel * kPanel];
         kernels::tile_bounds(panel.tile(other), tile);
-        firsts.push_back(screen.panels()[other].begin);
-        for (std::size_t lane = 0; firsts.back() == queries[0] && lane < queries.size(); ++lane) {
+        firsts.push_back(screen_.panels()[other].begin);
+        for (std::size_t lane = 0; firsts.back() == own.begin && lane < own.size(); ++lane) {
           tile[lane * kPanel + lane] = kFar;
         }
       }
     }
-    std::vector<Id> picks(kPanel * seed_length_);
-    kernels::pick_least(bounds.data(), panel_count * kPanel, seed_length_, picks.data());
-    for (Id& pick : picks) {
-      if (pick != kNoId) pick = static_cast<Id>(firsts[pick / kPanel] + pick % kPanel);
+    std::vector<Id> picks(kPanel * length_);
+    kernels::pick_least(bounds.data(), rows, length_, picks.data());
+
+    PerLane<float> caps{};
+    for (std::size_t index = 0; index < own.size() * length_; ++index) {
+      const std::size_t lane = index / length_;
+      const Id pick = picks[index];
+      const float bound =
+          pick == kNoId
+              ? kFarthest
+              : rank(queries[lane], static_cast<Id>(firsts[pick / kPanel] + pick % kPanel),
+                     bounds[pick * kPanel + lane]);
+      caps[lane] = std::max(caps[lane], bound);
     }
-    return picks;
+    lists.start(length_, caps);
   }
 
-  const ScreenIndex& index_;
-  const ListRequest& request_;
-  Id first_;
-  std::size_t seed_length_;
-  Buffer<Neighbor> seeds_;
-  NearestHeaps heaps_;
-};
-
-/// Looks at each pair of members once, and offers it to the lists of both.
-class PairScan {
- public:
-  PairScan(const ScreenIndex& index, Lists& lists)
-      : index_(index),
-        screen_(index.screen()),
-        lists_(lists),
-        reaches_(index.members()),
-        last_rows_(index.members()),
-        locks_(index.members(), false) {
-    for (Id point = 0; point < index.members(); ++point) publish_reach(point);
-    for (const auto& cell : screen_.cells()) {
-      cell_reaches_.push_back(
-          std::ranges::max(reaches_.slice(cell.points.begin, cell.points.size())));
-    }
-  }
-
-  /// Pairs a panel with itself and with every later one.
-  void run(std::size_t own_panel, Executor& executor) {
+  /// Scans a panel against all the members. If `all` holds every member's lists, it scans only from
+  /// the panel itself on, and each pair serves both of its ends.
+  void scan(std::size_t own_panel, PanelLists& lists, std::span<PanelLists> all) const {
     const Range own = screen_.panels()[own_panel];
+    const std::size_t first_panel = all.empty() ? 0 : own_panel;
     const auto& cells = screen_.cells();
-    const auto own_cell =
-        std::ranges::find_if(cells, [&](auto& cell) { return cell.panels.end > own_panel; });
+    const auto first_cell =
+        std::ranges::find_if(cells, [&](auto& cell) { return cell.panels.end > first_panel; });
     sketch::QueryPanel panel(screen_, sketch::points_of(own));
     kernels::QueryLimits limits{};
-    kernels::PerLane<float> point_reaches{};
-    Buffer<kernels::Survivor> survivors(kPanel * kPanel);
+    PerLane<float> point_reaches{};
+    Buffer<Survivor> survivors(kPanel * kPanel);
+    load_reaches(lists, 0, limits.reach);
+    const float own_reach = std::ranges::max(limits.reach);
 
-    for (const auto& stop : panel.route(static_cast<std::size_t>(own_cell - cells.begin()))) {
-      const sketch::Screen::Cell& cell = cells[stop.cell];
-      const float cell_reach = cell_reaches_[stop.cell];
-      if (stop.gap > std::max(cell_reach, cell_reaches_[own_cell - cells.begin()])) continue;
-      load_reaches(own, cell.points, limits.reach);
-      limits.least = panel.approach(cell);
+    for (const auto& stop : panel.route(static_cast<std::size_t>(first_cell - cells.begin()))) {
+      const Screen::Cell& cell = cells[stop.cell];
+      const float cell_reach = all.empty() ? 0.0F : cell_reaches_[stop.cell];
+      if (stop.gap > std::max(own_reach, cell_reach)) continue;
+      load_reaches(lists, cell.points.begin, limits.reach);
+      const PerLane<float>& gaps = panel.approach(cell);
+      float nearest = kFar;
       bool wanted = false;
       for (std::size_t lane = 0; lane < own.size(); ++lane) {
-        wanted |= limits.least[lane] <= std::max(limits.reach[lane], cell_reach);
+        limits.least[lane] = std::max(gaps[lane], stop.gap);
+        nearest = std::min(nearest, limits.least[lane]);
+        wanted |= limits.least[lane] <= limits.reach[lane];
       }
-      if (!wanted) continue;
-      executor.poll();
-      panel.enter(cell);
-      for (auto other = std::max(cell.panels.begin, own_panel); other < cell.panels.end; ++other) {
+      for (std::size_t entered = 0, other = std::max(cell.panels.begin, first_panel);
+           (wanted || nearest <= cell_reach) && other < cell.panels.end; ++other) {
+        if (!all.empty()) load_reaches(all[other], own.begin, point_reaches);
+        if (!wanted && nearest > std::ranges::max(point_reaches)) continue;
+        if (entered++ == 0) {
+          executor_.poll();
+          panel.enter(cell);
+        }
         const Range points = screen_.panels()[other];
-        load_reaches(points, own, point_reaches);
-        const std::size_t count = kernels::sift_both_ways(panel.tile(other), limits,
-                                                          point_reaches.data(), survivors.data());
-        check(survivors.slice(0, count), own, points);
+        std::span<Survivor> found =
+            survivors.slice(0, kernels::sift_both_ways(panel.tile(other), limits,
+                                                       point_reaches.data(), survivors.data()));
+        if (other == own_panel) found = without_repeats(found, !all.empty());
+        if (found.empty()) continue;
+        if (screen_.is_projected()) refine(found, own, points);
+        lists.offer(found, [&](const Survivor& pair) {
+          return std::pair(pair.lane, static_cast<Id>(points.begin + pair.point));
+        });
+        load_reaches(lists, cell.points.begin, limits.reach);
+        if (all.empty()) continue;
+        all[other].offer(found, [&](const Survivor& pair) {
+          return std::pair(pair.point, static_cast<Id>(own.begin + pair.lane));
+        });
       }
+    }
+  }
+
+  /// Notes the largest reach in each cell, once `all` is seeded.
+  void note_reaches(std::span<PanelLists> all) {
+    PerLane<float> reaches{};
+    for (const Screen::Cell& cell : screen_.cells()) {
+      cell_reaches_.push_back(0.0F);
+      for (PanelLists& lists : all.subspan(cell.panels.begin, cell.panels.size())) {
+        load_reaches(lists, 0, reaches);
+        cell_reaches_.back() = std::max(cell_reaches_.back(), std::ranges::max(reaches));
+      }
+    }
+  }
+
+  void submit(Range own, const PanelLists& lists, ListProver& prover) const {
+    std::vector<Neighbor> neighbors;
+    for (std::size_t lane = 0; lane < own.size(); ++lane) {
+      const auto query = static_cast<Id>(own.begin + lane);
+      neighbors.clear();
+      for (const Entry entry : lists.list(lane)) {
+        const auto point = static_cast<Id>(entry);
+        if (point == kNoId) break;
+        neighbors.push_back({0.0, point, index_.row(point)});
+        index_.prefetch_row(point);
+      }
+      for (Neighbor& neighbor : neighbors) neighbor.key = index_.key(query, neighbor.point);
+
+      const Entry last = lists.list(lane).back();
+      const auto last_point = static_cast<Id>(last);
+      const double floor = bound_of(last) / screen_.key_scale();
+      prover.submit(query, neighbors,
+                    screen_.has_exact_bounds()
+                        ? Reach{floor, last_point == kNoId ? kNoId : index_.row(last_point)}
+                        : just_below(floor / slack_ * (1.0 - Screen::kRounding)));
     }
   }
 
  private:
-  /// The reaches of `points` towards the rows of `others`.
-  void load_reaches(Range points, Range others, kernels::PerLane<float>& out) const {
-    if (screen_.shape().norm != Norm::hamming) {
-      const float* reaches = &reaches_[points.begin];
-      for (std::size_t lane = 0; lane < points.size(); ++lane)
-        out[lane] = load_shared(reaches[lane]);
-      return;
-    }
-    const Id first_row = index_.row(static_cast<Id>(others.begin));
-    for (std::size_t point = points.begin; point < points.end; ++point) {
-      // Reading the reach first pairs it with a last row that is as new or newer. A newer one comes
-      // with a reach that is no larger, which stays within this one even if ties are left out.
-      const float reach =
-          std::atomic_ref(const_cast<float&>(reaches_[point])).load(std::memory_order_acquire);
-      out[point - points.begin] =
-          index_.without_late_ties(reach, load_shared(last_rows_[point]), first_row);
-    }
+  [[nodiscard]] float rank(Id query, Id point, float bound) const {
+    if (!screen_.is_projected()) return bound;
+    return std::min(std::max(bound * slack_, screen_.refined_bound(query, point)), kFarthest);
   }
 
-  void publish_reach(Id point) {
-    const Reach reach = lists_.heaps().reach(point);
-    store_shared(last_rows_[point], reach.last_row);
-    std::atomic_ref(reaches_[point])
-        .store(index_.scaled_reach(reach.weight), std::memory_order_release);
+  /// In terms of the first bound.
+  void load_reaches(PanelLists& lists, std::size_t first_point, PerLane<float>& reaches) const {
+    lists.load_reaches(static_cast<Id>(first_point), reaches);
+    if (slack_ == 1.0F) return;
+    for (float& reach : reaches) reach = reach / slack_ * (1.0F + 0x1p-21F);
   }
 
-  void check(std::span<const kernels::Survivor> survivors, Range queries, Range points) {
-    if (screen_.is_projected()) {
-      std::size_t last = kPanel;
-      for (const auto& pair : survivors) {
-        if (std::exchange(last, pair.point) == pair.point) continue;
+  /// Drops each point's pair with itself, and if pairs serve both ends, the second of each.
+  static std::span<Survivor> without_repeats(std::span<Survivor> pairs, bool both_ends) {
+    const auto rest = std::ranges::remove_if(pairs, [&](const Survivor& pair) {
+      return pair.point == pair.lane || (both_ends && pair.point < pair.lane);
+    });
+    return {pairs.begin(), rest.begin()};
+  }
+
+  void refine(std::span<Survivor> pairs, Range queries, Range points) const {
+    std::uint64_t fetched = 0;
+    for (const Survivor& pair : pairs) {
+      if ((fetched >> pair.point & 1) == 0)
         screen_.prefetch_refined(static_cast<Id>(points.begin + pair.point));
-      }
+      fetched |= std::uint64_t{1} << pair.point;
     }
-    for (const auto [lane, offset, bound] : survivors) {
-      const auto query = static_cast<Id>(queries.begin + lane);
-      const auto point = static_cast<Id>(points.begin + offset);
-      const float reach = std::max(load_shared(reaches_[query]), load_shared(reaches_[point]));
-      if (point <= query || bound > reach) continue;
-      if (screen_.is_projected() && screen_.refined_bound(query, point) > reach) continue;
-      double key = std::max(lists_.seeded_key(query, point), lists_.seeded_key(point, query));
-      if (key < 0.0) key = index_.key(query, point);
-      offer(query, point, key);
-      offer(point, query, key);
+    for (Survivor& pair : pairs) {
+      pair.bound = rank(static_cast<Id>(queries.begin + pair.lane),
+                        static_cast<Id>(points.begin + pair.point), pair.bound);
     }
-  }
-
-  void offer(Id owner, Id point, double key) {
-    if (key * screen_.key_scale() > load_shared(reaches_[owner]) + 0x1p-140) return;
-    const std::atomic_ref lock(locks_[owner]);
-    while (lock.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-    lists_.heaps().visit(owner, point, key);
-    publish_reach(owner);
-    lock.store(false, std::memory_order_release);
   }
 
   const ScreenIndex& index_;
-  const sketch::Screen& screen_;
-  Lists& lists_;
-  Buffer<float> reaches_;
-  Buffer<Id> last_rows_;
-  Buffer<bool> locks_;
-  std::vector<float> cell_reaches_;  ///< The largest at the start.
+  const Screen& screen_;
+  std::size_t length_;
+  float slack_;
+  Executor& executor_;
+  std::vector<float> cell_reaches_;
 };
 
 }  // namespace
 
-void ScreenIndex::nearest(const ListRequest& request, const ListSink& sink, Executor& executor) {
-  const std::span all(screen_.panels());
-  const std::span panels =
-      request.guests ? all.subspan(screen_.member_panels()) : all.first(screen_.member_panels());
+bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
+                            Executor& executor) const {
+  // About twice as many points have bounds below a key as have keys below it.
+  const std::size_t length = screen_.has_exact_bounds()
+                                 ? request.length
+                                 : std::max(request.length, 2 * request.proven + 6);
+  if (length > kMaxShortlist) return false;
+  Shortlister lister(*this, length, request.slack, executor);
+  const std::vector<Range>& panels = screen_.panels();
+  const std::size_t first = request.guests ? screen_.member_panels() : 0;
+  const std::size_t count = request.guests ? panels.size() - first : screen_.member_panels();
   const auto for_panels = [&](double share, const auto& function) {
-    executor.for_tracked_blocks(panels.size(), 1, share,
-                                [&](std::size_t panel, std::size_t) { function(panel); });
+    executor.for_tracked_blocks(count, 1, share,
+                                [&](std::size_t panel, std::size_t) { function(first + panel); });
   };
 
   // Using each pair for both of its ends halves the work, but keeps every list in memory at once.
-  if (!request.guests && request.length <= kMaxShortlist &&
-      2 * members() * request.length * sizeof(Neighbor) <= memory_) {
-    Lists lists(*this, {0, members()}, request);
-    for_panels(0.05, [&](std::size_t panel) { lists.seed(panels[panel]); });
-    PairScan pairs(*this, lists);
-    for_panels(0.95, [&](std::size_t panel) { pairs.run(panel, executor); });
-    for_panels(0.0, [&](std::size_t panel) { lists.deliver(panels[panel], sink); });
-    return;
+  if (request.guests || count * kPanel * length * sizeof(Entry) > memory_) {
+    for_panels(1.0, [&](std::size_t panel) {
+      PanelLists lists;
+      lister.seed(panels[panel], lists);
+      lister.scan(panel, lists, {});
+      lister.submit(panels[panel], lists, prover);
+    });
+    return true;
   }
-  for_panels(1.0, [&](std::size_t panel) {
-    Lists lists(*this, panels[panel], request);
-    lists.seed(panels[panel]);
-    scan_panel(sketch::points_of(panels[panel]), 0, lists.heaps(), executor);
-    lists.deliver(panels[panel], sink);
-  });
+  std::vector<PanelLists> all(count);
+  for_panels(0.05, [&](std::size_t panel) { lister.seed(panels[panel], all[panel]); });
+  lister.note_reaches(all);
+  for_panels(0.9, [&](std::size_t panel) { lister.scan(panel, all[panel], all); });
+  for_panels(0.05, [&](std::size_t panel) { lister.submit(panels[panel], all[panel], prover); });
+  return true;
 }
 
 }  // namespace lowdist::neighbors

@@ -24,6 +24,8 @@ class Space {
   /// Has no rows if there are no queries.
   [[nodiscard]] const Rows& queries() const { return queries_; }
   [[nodiscard]] Norm norm() const { return norm_; }
+  /// Of the input.
+  [[nodiscard]] std::size_t columns() const { return columns_; }
   /// No coordinate is larger in magnitude.
   [[nodiscard]] double largest() const { return largest_; }
 

@@ -70,9 +70,7 @@ double ProjectedRows::bound(Id row, const ProjectedRows& other, Id other_row) co
 
 void ProjectedRows::prefetch(Id row) const {
   __builtin_prefetch(&summaries_[row]);
-  for (std::size_t byte = 0; byte < std::min<std::size_t>(code_size_, 1024); byte += 64) {
-    __builtin_prefetch(code(row) + byte);
-  }
+  prefetch_bytes(code(row), code_size_);
 }
 
 }  // namespace lowdist::sketch

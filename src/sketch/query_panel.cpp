@@ -75,10 +75,10 @@ const kernels::PerLane<float>& QueryPanel::approach(const Screen::Cell& cell) {
   return measures_.gap;
 }
 
-void QueryPanel::enter(const Screen::Cell& cell, kernels::Role role) {
+void QueryPanel::enter(const Screen::Cell& cell) {
   if (!has_frames()) return;
-  kernels::encode_panel(screen_.shape().norm, role, floats(), measures_, cell.frame, words_.data(),
-                        terms_);
+  kernels::encode_panel(screen_.shape().norm, kernels::Role::query, floats(), measures_, cell.frame,
+                        words_.data(), terms_);
   hide_padding();
 }
 

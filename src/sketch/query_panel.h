@@ -29,7 +29,7 @@ class QueryPanel {
   const kernels::PerLane<float>& approach(const Screen::Cell& cell);
 
   /// Rounds the queries into the frame of the cell that was last approached.
-  void enter(const Screen::Cell& cell, kernels::Role role = kernels::Role::query);
+  void enter(const Screen::Cell& cell);
 
   /// The queries against a panel of the cell that was last entered.
   [[nodiscard]] kernels::Tile tile(std::size_t panel) const {

@@ -33,6 +33,9 @@ struct ScreenInput {
 /// Points are named by their places in `ids`. Bounds are keys times `key_scale()`.
 class Screen {
  public:
+  /// Covers the rounding of an exact key, and of its conversion to float.
+  static constexpr double kRounding = 0x1p-22;
+
   struct Cell {
     Range points;
     Range panels;
@@ -56,10 +59,15 @@ class Screen {
   }
   [[nodiscard]] std::size_t panel_words() const { return shape_.words * kernels::kPanel; }
 
+  /// Whether each bound is the key itself. The points are then in row order.
+  [[nodiscard]] bool has_exact_bounds() const { return input_.norm == Norm::hamming; }
+
   /// Whether the codes hold a projection, which `refined_bound` can improve on.
   [[nodiscard]] bool is_projected() const { return !projected_.empty(); }
-  [[nodiscard]] double refined_bound(Id query, Id member) const {
-    return projected_[is_guest(query)].bound(input_.ids[query], projected_[0], input_.ids[member]);
+  [[nodiscard]] float refined_bound(Id query, Id member) const {
+    const ProjectedRows& queries = projected_[is_guest(query)];
+    return static_cast<float>(queries.bound(input_.ids[query], projected_[0], input_.ids[member]) *
+                              (1.0 - kRounding));
   }
   void prefetch_refined(Id member) const { projected_[0].prefetch(input_.ids[member]); }
 

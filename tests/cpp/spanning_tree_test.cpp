@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "linkage/hamming_groups.h"
 #include "support/inputs.h"
 #include "support/oracle.h"
 
@@ -90,6 +91,18 @@ TEST(Tree, ALargeLatticeHasTheSameEdgesOnAnyThreadCount) {
   const SpanningTree tree = spanning_tree(set.view(), {.run = {.threads = 1}});
   EXPECT_EQ(spanning_tree(set.view(), {.run = {.threads = 4}}).edges, tree.edges);
   EXPECT_NO_THROW(verify(tree, set.view()));
+}
+
+TEST(Tree, GroupingAndScanningGiveTheSameHammingEdges) {
+  for (const auto& [columns, levels] : {std::pair{1, 500}, {3, 40}, {5, 9}, {6, 300}, {7, 4}}) {
+    const PointSet set = inputs::grid(3000, columns, levels);
+    ASSERT_TRUE(hamming::grouping_pays(columns == 1 ? 400 : 2500, columns));
+    const SpanningTree grouped = spanning_tree(set.view(), {.metric = Metric::hamming});
+    const SpanningTree scanned =
+        spanning_tree(set.view(), {.metric = Metric::hamming, .run = {.search = Search::screen}});
+    EXPECT_EQ(grouped.edges, scanned.edges) << set.name;
+    EXPECT_EQ(grouped.weights, scanned.weights) << set.name;
+  }
 }
 
 TEST(Tree, ATightMemoryCapChangesNothing) {
