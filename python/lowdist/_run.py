@@ -54,7 +54,7 @@ def run_options(
     search: str, seed: int, threads: int | None, memory: int, progress: Progress | None
 ) -> RunOptions:
     if progress is not None and not callable(progress):
-        raise ValueError(f"progress must be a function of (stage, fraction), but it is {progress!r}")
+        raise ValueError(f"progress must be a function, but it is {progress!r}")
     return RunOptions(
         as_name(search, "search"),
         as_integer(seed, "seed", 0, 2**64 - 1),

@@ -22,8 +22,8 @@ def verify(
 ) -> bool:
     """Check every claim of `result` against `X`. Return True, or raise `ValueError` with the cause.
 
-    The check shares no logic with the solver, and uses range searches. With `brute=True` it compares
-    all pairs in plain loops instead, in quadratic time.
+    The check shares no logic with the solver, and uses range searches. With `brute=True` it
+    compares all pairs in plain loops instead, in quadratic time.
 
     For HDBSCAN it also checks the condensed tree, and then selects the clusters from it again.
     """

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/distance.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/norms-inl.h"
+#include "kernels/scores-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
@@ -128,7 +128,22 @@ kernels::Magnitudes double_magnitudes(const double* values, std::size_t count) {
   return magnitudes(values, count);
 }
 
+/// VNNI wants one side unsigned, so that side gains 128 and the surplus is summed beside it.
+std::int32_t vnni_dot(const std::int8_t* first, const std::int8_t* second, std::size_t count) {
+  const Ints offset = hn::Set(kInts, static_cast<std::int32_t>(0x80808080));
+  Ints sum = hn::Zero(kInts);
+  Ints surplus = hn::Zero(kInts);
+  for (std::size_t index = 0; index < count; index += sizeof(Ints)) {
+    const Ints x = hn::LoadU(kInts, reinterpret_cast<const std::int32_t*>(first + index));
+    const Ints y = hn::LoadU(kInts, reinterpret_cast<const std::int32_t*>(second + index));
+    sum = VnniProducts::add(sum, hn::Xor(x, offset), y);
+    surplus = VnniProducts::add(surplus, offset, y);
+  }
+  return hn::GetLane(hn::SumOfLanes(kInts, hn::Sub(sum, surplus)));
+}
+
 std::int32_t byte_dot(const std::int8_t* first, const std::int8_t* second, std::size_t count) {
+  if (HWY_TARGET == HWY_AVX3 && kernels::use_vnni()) return vnni_dot(first, second, count);
 #if HWY_TARGET == HWY_SCALAR
   std::int32_t sum = 0;
   for (std::size_t index = 0; index < count; ++index) sum += first[index] * second[index];

@@ -27,9 +27,9 @@ struct Magnitudes {
 Magnitudes magnitudes(const float* values, std::size_t count);
 Magnitudes magnitudes(const double* values, std::size_t count);
 
-inline constexpr std::size_t kByteRowUnit = 32;
+inline constexpr std::size_t kByteRowUnit = 64;
 
-/// The dot product of two byte rows. `count` is a multiple of kByteRowUnit, and at most 2^17.
+/// The dot product of two byte rows. `count` is a multiple of kByteRowUnit, and at most 2^16.
 std::int32_t byte_dot(const std::int8_t* first, const std::int8_t* second, std::size_t count);
 
 /// A row equals step * code + a vector no longer than `error`.

@@ -20,16 +20,22 @@ bool less(const WideKey& first, const WideKey& second) {
          (__uint128_t{second.high} << 64 | second.low);
 }
 
+/// A sorter owns scratch memory, which costs more to allocate than a short sort takes.
+const hwy::Sorter& sorter() {
+  thread_local const hwy::Sorter own;
+  return own;
+}
+
 void sort_serially(std::span<WideKey> keys) {
   // Highway cannot sort 128-bit keys without vectors, and aborts if asked to.
   if (!has_vectors()) return std::sort(keys.begin(), keys.end(), less);
-  hwy::Sorter()(reinterpret_cast<hwy::uint128_t*>(keys.data()), keys.size(), hwy::SortAscending());
+  sorter()(reinterpret_cast<hwy::uint128_t*>(keys.data()), keys.size(), hwy::SortAscending());
 }
 
 }  // namespace
 
 void sort(std::span<std::uint64_t> keys) {
-  hwy::Sorter()(keys.data(), keys.size(), hwy::SortAscending());
+  sorter()(keys.data(), keys.size(), hwy::SortAscending());
 }
 
 void sort(Buffer<WideKey>& keys, Executor& executor) {

@@ -154,8 +154,13 @@ class Forest {
 
   [[nodiscard]] bool may_beat_best(std::size_t point) const {
     const Progress progress = candidates_.progress[point];
+    const Offer best = best_[labels_[point]];
+    if (progress.floor == best.weight() && progress.may_search && progress.proven > 0) {
+      // A tie. Unlisted edges come after the last proven one, which may already be too late.
+      return link({0, static_cast<Id>(point), progress.proven - 1U}) < link(best);
+    }
     return static_cast<int>(progress.may_search) &
-           static_cast<int>(progress.floor <= best_[labels_[point]].weight());
+           static_cast<int>(progress.floor <= best.weight());
   }
 
   void search();

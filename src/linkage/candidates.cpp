@@ -63,7 +63,7 @@ Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRow
   const std::size_t others = std::max<std::size_t>(points - 1, 1);
   const std::size_t for_cores = std::min(min_samples - 1, others);
   neighbors::ListRequest request;
-  request.length = std::min(std::max(index.economical_length(), for_cores + 1), others);
+  request.length = std::min(list_length(min_samples), others);
   request.proven = std::max<std::size_t>(for_cores, 1);
   request.slack = min_samples == 1 ? slack : 1.0;  // Cores are part of the weights: they are exact.
 

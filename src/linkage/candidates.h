@@ -36,7 +36,7 @@ struct Progress {
 
 /// Each point's lightest edges, in order. A short list is padded with the point itself.
 struct Candidates {
-  static constexpr std::size_t kMaxLength = 15;
+  static constexpr std::size_t kMaxLength = 8;
 
   [[nodiscard]] std::span<Candidate> list(std::size_t point) {
     return entries.slice(point * length, length);
@@ -53,6 +53,11 @@ struct Candidates {
   Buffer<Progress> progress;
   Buffer<double> cores;  ///< For each point, as keys; empty if `min_samples` is 1.
 };
+
+/// How many neighbours each point asks for. Six best balances their cost against later searches.
+inline std::size_t list_length(std::size_t min_samples) {
+  return std::max<std::size_t>(min_samples, 6);
+}
 
 /// Needs `distinct.link_copies()` if `min_samples` is above 1.
 Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRows& distinct,

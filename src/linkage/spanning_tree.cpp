@@ -41,7 +41,7 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
                                tree.edges.slice(0, originals.size() - 1), executor);
     return tree;
   }
-  const auto index = neighbors::build_index(space, originals, std::max<std::size_t>(min_samples, 6),
+  const auto index = neighbors::build_index(space, originals, boruvka::list_length(min_samples),
                                             options.run, executor);
 
   const double eps = std::min(options.eps, kMostUsefulEps);

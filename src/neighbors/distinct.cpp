@@ -95,7 +95,7 @@ DistinctRows::DistinctRows(const Rows& rows, Executor& executor)
   count_ = executor.select(
       rows.count, [&](std::size_t row) { return original_of_[row] == row; },
       [&](std::size_t row, std::size_t rank) { originals_[rank] = static_cast<Id>(row); });
-  if (!has_copies()) return;
+  if (count_ == rows.count) original_of_ = {};
   // Links point down, so one ascending pass shortens each chain to its end.
   for (Id& original : original_of_) original = original_of_[original];
 }

@@ -18,8 +18,10 @@ class DistinctRows {
 
   /// In ascending order.
   [[nodiscard]] std::span<const Id> originals() const { return originals_.slice(0, count_); }
-  [[nodiscard]] bool has_copies() const { return count_ < original_of_.size(); }
-  [[nodiscard]] Id original_of(std::size_t row) const { return original_of_[row]; }
+  [[nodiscard]] bool has_copies() const { return !original_of_.empty(); }
+  [[nodiscard]] Id original_of(std::size_t row) const {
+    return has_copies() ? original_of_[row] : static_cast<Id>(row);
+  }
 
   /// Prepares `copies` and `next_copy`.
   void link_copies();
@@ -31,7 +33,7 @@ class DistinctRows {
   [[nodiscard]] Id next_copy(Id row) const { return has_copies() ? next_copy_[row] : kNoId; }
 
  private:
-  Buffer<Id> original_of_;
+  Buffer<Id> original_of_;  ///< Empty if there are no copies.
   Buffer<Id> originals_;
   std::size_t count_ = 0;
   Buffer<Id> copies_;

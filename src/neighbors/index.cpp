@@ -15,11 +15,14 @@ namespace {
 /// Up to here the tree always wins.
 constexpr std::size_t kSurelyTreeDims = 5;
 
-// The cost of a query in cycles, roughly: by the screen, and for each point that the tree looks at.
-double screen_cost(double dims, double members_scanned) {
-  return 6000.0 + members_scanned * (0.2 + dims / 128.0);
+// Costs in nanoseconds, fitted to whole spanning trees of Gaussian, clustered and low-rank points.
+double screen_cost_per_query(double dims, double length, double members_scanned) {
+  return 1200.0 + 220.0 * length + members_scanned * (0.11 + dims / 1000.0);
 }
-double tree_cost_per_point(double dims) { return 0.6 + dims / 9.0; }
+
+double tree_cost_per_point(double dims, double length) {
+  return std::max(0.5, 0.2 * (dims - 6.0)) + length / 200.0;
+}
 
 }  // namespace
 
@@ -80,8 +83,9 @@ std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> membe
     auto tree = std::make_unique<KdTree>(space, member_rows, executor);
     if (options.search == Search::tree || dims <= kSurelyTreeDims) return tree;
     // Counts, unlike timings, make the same choice on every run.
-    const double limit = screen_cost(static_cast<double>(dims), scanned) /
-                         tree_cost_per_point(static_cast<double>(dims));
+    const auto length = static_cast<double>(list_length);
+    const double limit = screen_cost_per_query(static_cast<double>(dims), length, scanned) /
+                         tree_cost_per_point(static_cast<double>(dims), length);
     if (members <= limit || tree->points_per_query(list_length, limit) <= limit) return tree;
   }
   const sketch::Workload workload{scanned * (guests > 0.0 ? guests : members), list_length};

@@ -87,8 +87,6 @@ class Index {
 
   /// Whether slack makes lists so much cheaper that approximate answers are faster.
   [[nodiscard]] virtual bool gains_from_slack() const = 0;
-  /// The list length that best balances the cost of lists against that of later scans.
-  [[nodiscard]] virtual std::size_t economical_length() const = 0;
 
   /// Lists each query's nearest other members. Labels and cores must not be set yet.
   void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) const;

@@ -36,7 +36,7 @@ class FloatSearch {
     list_.reset(length_);
     bounds_ = list_.last_keys();
     visits_ = 0;
-    walk(kFloats, tree_.root(), *this);
+    walk(kFloats, tree_.root(), first < tree_.members() ? first / Id{kLeafSize} : kNoId, *this);
     prove_floors();
   }
 
@@ -123,6 +123,8 @@ class FloatSearch {
       const Doubles shifted = hn::Sub(load_doubles(points + index), load_doubles(origins_ + index));
       store_floats(hn::Mul(shifted, hn::Set(kDoubles, scale_)), rounded_ + index);
     }
+    // Broadcasts from memory are free, but GCC would shuffle the values out of their registers.
+    asm("" : "+m"(rounded_));
     return rounded_;
   }
 

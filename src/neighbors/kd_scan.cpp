@@ -62,15 +62,21 @@ class LaneScan {
     for (std::size_t first = leaf * kLeafSize; first < end; first += kBatch) {
       Doubles keys[kBatch];
       point_keys<N, false, kBatch>(kDoubles, query_, tree_.point(first), tree_.dims(), keys);
-      for (std::size_t index = 0; index < std::min(kBatch, end - first); ++index) {
-        const auto point = static_cast<Id>(first + index);
-        Doubles weights = keys[index];
-        if (tree_.has_cores()) weights = raised(weights, tree_.core(point));
-        weights = foreign(weights, tree_.label(point));
-        skip(weights);
-        const auto within = wants(weights);
-        if (!hn::AllFalse(kDoubles, within))
-          report(point, keys[index], lane_bits(kDoubles, within));
+      Doubles weights[kBatch];
+      Doubles least = hn::Set(kDoubles, kInfinity);
+#pragma GCC unroll 8
+      for (std::size_t index = 0; index < kBatch; ++index) {
+        const auto point = static_cast<Id>(std::min(first + index, end - 1));
+        weights[index] = tree_.has_cores() ? raised(keys[index], tree_.core(point)) : keys[index];
+        weights[index] = first + index < end ? foreign(weights[index], tree_.label(point))
+                                             : hn::Set(kDoubles, kInfinity);
+        least = hn::Min(least, weights[index]);
+      }
+      skip(least);
+      if (hn::AllFalse(kDoubles, wants(least))) continue;
+      for (std::size_t index = 0; index < kBatch; ++index) {
+        const unsigned lanes = lane_bits(kDoubles, wants(weights[index]));
+        if (lanes != 0) report(static_cast<Id>(first + index), keys[index], lanes);
       }
     }
   }
@@ -124,7 +130,7 @@ template <Norm N>
 void scan_lanes(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
                 neighbors::Visitor& visitor) {
   LaneScan<N> search(tree, queries, first_slot, visitor);
-  walk(kDoubles, tree.root(), search);
+  walk(kDoubles, tree.root(), kNoId, search);
   search.finish();
 }
 

@@ -32,7 +32,6 @@ class KdTree final : public Index {
 
   [[nodiscard]] double key(Id first, Id second) const override;
   [[nodiscard]] bool gains_from_slack() const override { return dims_ > 4; }
-  [[nodiscard]] std::size_t economical_length() const override { return dims_ <= 4 ? 8 : 5; }
   void set_labels(std::span<const Id> labels, Executor& executor) override;
   void set_cores(std::span<const double> cores, Executor& executor) override;
 

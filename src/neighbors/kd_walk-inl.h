@@ -18,31 +18,39 @@ using neighbors::kLeafSize;
 using neighbors::kMaxTreeDims;
 
 /// Depth first, entering a node if any lane wants it, and first the child that most lanes prefer.
+/// It starts at the leaf `home`, if that is one.
 ///
 /// `search` has: `child_gaps(split, left, right)`, each lane's lower bounds for both children;
 /// `wants(gaps)`, a mask; `skip(gaps)`, told of each node that is left out; and `visit(leaf)`.
 template <class Tag, class Search>
-HWY_INLINE void walk(Tag tag, KdNode node, Search& search) {
+HWY_INLINE void walk(Tag tag, KdNode node, Id home, Search& search) {
   constexpr std::size_t kMaxDepth = 32;
   KdNode pending[kMaxDepth];
   hn::Vec<Tag> pending_gaps[kMaxDepth];
   std::size_t depth = 0;
+  const auto descend = [&](bool rightwards, hn::Vec<Tag> left, hn::Vec<Tag> right) HWY_ATTR {
+    pending[depth] = rightwards ? node.left() : node.right();
+    pending_gaps[depth++] = rightwards ? left : right;
+    node = rightwards ? node.right() : node.left();
+  };
+  hn::Vec<Tag> left;
+  hn::Vec<Tag> right;
+  // These steps do not wait for one another's gaps.
+  while (home < node.end && !node.is_leaf()) {
+    search.child_gaps(node.split(), left, right);
+    descend(home >= node.split(), left, right);
+  }
   for (;;) {
     if (node.is_leaf()) {
       search.visit(node.begin);
     } else {
-      hn::Vec<Tag> left;
-      hn::Vec<Tag> right;
       search.child_gaps(node.split(), left, right);
       const auto interested = search.wants(hn::Min(left, right));
       if (!hn::AllFalse(tag, interested)) {
         // The far child is pushed without a test, which saves a branch that is hard to predict.
-        const bool right_first = hn::CountTrue(tag, hn::And(interested, hn::Lt(right, left))) >
-                                 hn::CountTrue(tag, hn::And(interested, hn::Le(left, right)));
-        pending[depth] = right_first ? node.left() : node.right();
-        pending_gaps[depth] = right_first ? left : right;
-        node = right_first ? node.right() : node.left();
-        ++depth;
+        descend(2 * hn::CountTrue(tag, hn::And(interested, hn::Lt(right, left))) >
+                    hn::CountTrue(tag, interested),
+                left, right);
         continue;
       }
       search.skip(hn::Min(left, right));

@@ -17,8 +17,7 @@ class ScreenIndex final : public Index {
               const RunOptions& options, Executor& executor);
 
   [[nodiscard]] double key(Id first, Id second) const override;
-  [[nodiscard]] bool gains_from_slack() const override { return true; }
-  [[nodiscard]] std::size_t economical_length() const override { return 8; }
+  [[nodiscard]] bool gains_from_slack() const override { return screen_.is_projected(); }
   void set_labels(std::span<const Id> labels, Executor& executor) override;
   void set_cores(std::span<const double> cores, Executor& executor) override;
 

@@ -1,12 +1,11 @@
 // Shortlists from the screen. They rank pairs by their lower bounds alone, so the scan computes no
 // exact key, and the last bound in a list is a floor for every pair outside it.
 #include <algorithm>
-#include <bit>
 #include <limits>
-#include <mutex>
 
 #include "kernels/shortlist.h"
 #include "neighbors/list_prover.h"
+#include "neighbors/panel_lists.h"
 #include "neighbors/screen_index.h"
 #include "sketch/query_panel.h"
 
@@ -21,73 +20,6 @@ using sketch::Screen;
 
 constexpr float kFar = std::numeric_limits<float>::infinity();
 constexpr float kFarthest = std::numeric_limits<float>::max();
-
-/// A bound that is not negative, above a point, so that entries sort as integers.
-using Entry = std::uint64_t;
-
-Entry make_entry(float bound, Id point) {
-  return Entry{std::bit_cast<std::uint32_t>(bound) & 0x7FFFFFFFU} << 32 | point;
-}
-
-float bound_of(Entry entry) {
-  return std::bit_cast<float>(static_cast<std::uint32_t>(entry >> 32));
-}
-
-/// The lists of one panel's points. Any thread may offer to them.
-class PanelLists {
- public:
-  void start(std::size_t length, const PerLane<float>& caps) {
-    length_ = length;
-    entries_ = Buffer<Entry>(kPanel * length);
-    for (std::size_t lane = 0; lane < kPanel; ++lane) {
-      last_[lane] = make_entry(caps[lane], kNoId);
-      std::fill_n(&entries_[lane * length], length, last_[lane]);
-    }
-  }
-
-  /// The largest bound that each list would take from the points from `first` on.
-  void load_reaches(Id first, PerLane<float>& reaches) {
-    const std::scoped_lock lock(mutex_);
-    for (std::size_t lane = 0; lane < kPanel; ++lane) {
-      // A tie with a later point is lost, and the borrow makes that the float just below.
-      reaches[lane] = bound_of(std::max<Entry>(last_[lane], first) - first);
-    }
-  }
-
-  /// `seen` turns a survivor into a lane of this panel and the point on offer.
-  template <class Seen>
-  void offer(std::span<const Survivor> survivors, const Seen& seen) {
-    const std::scoped_lock lock(mutex_);
-    for (const Survivor& pair : survivors) {
-      const auto [lane, point] = seen(pair);
-      const Entry entry = make_entry(pair.bound, point);
-      if (entry >= last_[lane]) continue;
-      Entry* list = &entries_[lane * length_];
-      if (length_ <= 16) {  // Without a branch to mispredict.
-        for (std::size_t rank = length_; --rank > 0;) {
-          list[rank] = std::min(list[rank], std::max(list[rank - 1], entry));
-        }
-        list[0] = std::min(list[0], entry);
-      } else {
-        Entry* place = std::upper_bound(list, list + length_, entry);
-        std::copy_backward(place, list + length_ - 1, list + length_);
-        *place = entry;
-      }
-      last_[lane] = list[length_ - 1];
-    }
-  }
-
-  /// Unfilled entries hold the cap and kNoId.
-  [[nodiscard]] std::span<const Entry> list(std::size_t lane) const {
-    return entries_.slice(lane * length_, length_);
-  }
-
- private:
-  PerLane<Entry> last_{};
-  std::mutex mutex_;
-  Buffer<Entry> entries_;
-  std::size_t length_ = 0;
-};
 
 /// With slack, a pair ranks by the larger of its refined bound and its first bound times the slack.
 /// That is a bound on its key times the slack, and it does not depend on the order of the scan.
@@ -210,22 +142,20 @@ class Shortlister {
     }
   }
 
-  void submit(Range own, const PanelLists& lists, ListProver& prover) const {
+  void submit(Range own, PanelLists& lists, ListProver& prover) const {
     std::vector<Neighbor> neighbors;
     for (std::size_t lane = 0; lane < own.size(); ++lane) {
       const auto query = static_cast<Id>(own.begin + lane);
       neighbors.clear();
-      for (const Entry entry : lists.list(lane)) {
-        const auto point = static_cast<Id>(entry);
-        if (point == kNoId) break;
+      for (const PanelLists::Entry entry : lists.finish(lane)) {
+        const Id point = PanelLists::point_of(entry);
         neighbors.push_back({0.0, point, index_.row(point)});
         index_.prefetch_row(point);
       }
       for (Neighbor& neighbor : neighbors) neighbor.key = index_.key(query, neighbor.point);
 
-      const Entry last = lists.list(lane).back();
-      const auto last_point = static_cast<Id>(last);
-      const double floor = bound_of(last) / screen_.key_scale();
+      const Id last_point = PanelLists::point_of(lists.last(lane));
+      const double floor = PanelLists::bound_of(lists.last(lane)) / screen_.key_scale();
       prover.submit(query, neighbors,
                     screen_.has_exact_bounds()
                         ? Reach{floor, last_point == kNoId ? kNoId : index_.row(last_point)}
@@ -294,7 +224,7 @@ bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
   };
 
   // Using each pair for both of its ends halves the work, but keeps every list in memory at once.
-  if (request.guests || count * kPanel * length * sizeof(Entry) > memory_) {
+  if (request.guests || count * PanelLists::bytes(length) > memory_) {
     for_panels(1.0, [&](std::size_t panel) {
       PanelLists lists;
       lister.seed(panels[panel], lists);

@@ -16,7 +16,7 @@ using kernels::Matrix;
 
 constexpr std::size_t kLeastDims = 48;
 /// Beyond this, the second stage's dot products could overflow.
-constexpr std::size_t kMostDims = std::size_t{1} << 17;
+constexpr std::size_t kMostDims = std::size_t{1} << 16;
 constexpr Index kFitRows = 1024;
 constexpr Index kTestRows = 768;
 constexpr Index kProbes = 64;
@@ -24,7 +24,7 @@ constexpr Index kDirectionUnit = 8;
 
 // Costs are in cycles, roughly. A scan's cost for one pair:
 double scan_cost(double dims) { return 0.2 + dims / (kernels::use_vnni() ? 128.0 : 40.0); }
-double survivor_cost(double dims) { return 60.0 + dims / 12.0; }
+double survivor_cost(double dims) { return 150.0 + dims / 6.0; }
 double projection_cost(double dims, double directions) { return dims * (1.0 + directions / 24.0); }
 
 /// Centred rows in random order, of about unit length. Outliers are shortened, lest they take up
@@ -44,7 +44,7 @@ Matrix centred_sample(const Rows& rows, std::span<const Id> ids, const Principal
   return sample;
 }
 
-/// `function` of two halves of the rows at a time, stacked.
+/// Applies `function` to both halves of the rows at once, and stacks the results.
 template <class Function>
 Matrix by_row_blocks(const kernels::MatrixView& rows, Index columns, Executor& executor,
                      const Function& function) {

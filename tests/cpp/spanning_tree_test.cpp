@@ -150,14 +150,22 @@ TEST(Tree, WithEpsEveryPairMergesInTime) {
 }
 
 TEST(Tree, WithEpsTheSearchReallyCutsCorners) {
-  const PointSet set = inputs::gaussian(3300, 10);
-  const double least = spanning_tree(set.view()).cost;
-  for (const Search search : {Search::tree, Search::screen}) {
+  PointSet decaying = inputs::gaussian(9000, 200);
+  for (std::size_t cell = 0; cell < decaying.values.size(); ++cell) {
+    decaying.values[cell] /= static_cast<double>(1 + cell % decaying.columns);
+  }
+  for (const auto& [set, search] :
+       {std::pair{inputs::gaussian(1500, 10), Search::tree}, {decaying, Search::screen}}) {
+    const double least = spanning_tree(set.view()).cost;
     const SpanningTreeOptions options{.eps = 1.0, .run = {.search = search}};
     const SpanningTree tree = spanning_tree(set.view(), options);
     EXPECT_GT(tree.cost, least);
+    EXPECT_LE(tree.lower_bound, least);
     EXPECT_FALSE(tree.exact);
-    expect_promise_kept(set, options);
+    EXPECT_NO_THROW(verify(tree, set.view()));
+    EXPECT_EQ(
+        spanning_tree(set.view(), {.eps = 1.0, .run = {.threads = 3, .search = search}}).edges,
+        tree.edges);
   }
 }
 

@@ -2,12 +2,11 @@
 
 import itertools
 
+import lowdist as ld
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
-import lowdist as ld
 
 TRIANGLES = np.array([[0, 0], [3, 4], [3, 16], [11, 31]], dtype=np.float64)
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+import lowdist as ld
 import numpy as np
 import pytest
-
-import lowdist as ld
 from lowdist.tables import read_table
 
 IMAGES = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")

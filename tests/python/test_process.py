@@ -5,10 +5,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import lowdist as ld
 import numpy as np
 import pytest
-
-import lowdist as ld
 
 PRELUDE = "import os, signal, sys\nimport numpy as np\nimport lowdist as ld\n"
 

@@ -3,13 +3,12 @@
 import dataclasses
 import pickle
 
+import lowdist as ld
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
-
-import lowdist as ld
 
 METRICS = ["euclidean", "cityblock", "chebyshev", "cosine", "hamming"]
 
@@ -65,7 +64,7 @@ def test_neighbours_are_those_of_a_full_sort(metric):
 
 def test_eps_bounds_every_pair():
     X = points(3000, 12)
-    tree = ld.spanning_tree(X, eps=0.5)
+    tree = ld.spanning_tree(X, eps=0.5, search="tree")
     assert (hierarchy.cophenet(tree.linkage()) <= 1.5 * pdist(X)).all()
     assert (tree.lower_weights <= hierarchy.linkage(X, "single")[:, 2]).all()
     assert 1 < tree.ratio <= 1.5
