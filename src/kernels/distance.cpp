@@ -18,8 +18,8 @@ namespace lowdist::HWY_NAMESPACE {
 namespace {
 
 template <Norm N, bool Multiplied, class A, class B>
-double real_key(const A* first, double first_factor, const B* second, double second_factor,
-                std::size_t dims) {
+HWY_INLINE double real_key(const A* first, double first_factor, const B* second,
+                           double second_factor, std::size_t dims) {
   const auto difference = [&](std::size_t dim) HWY_ATTR {
     const Doubles x = load_doubles(first + dim);
     const Doubles y = load_doubles(second + dim);
@@ -50,12 +50,15 @@ double real_key(const A* first, double first_factor, const B* second, double sec
 }
 
 template <Norm N, bool Multiplied>
-double real_key(const Rows& first, std::size_t first_row, const Rows& second,
-                std::size_t second_row) {
-  return first.visit(first_row, [&](const auto* x) HWY_ATTR {
-    return second.visit(second_row, [&](const auto* y) HWY_ATTR {
-      return real_key<N, Multiplied>(x, first.multiplier(first_row), y,
-                                     second.multiplier(second_row), first.dims);
+void real_keys(const Rows& first, std::size_t first_row, const Rows& second,
+               std::span<const Id> second_rows, double* HWY_RESTRICT keys) {
+  first.visit(first_row, [&](const auto* x) HWY_ATTR {
+    second.visit(0, [&](const auto* top) HWY_ATTR {
+      for (const Id row : second_rows) {
+        *keys++ = real_key<N, Multiplied>(x, Multiplied ? first.multiplier(first_row) : 1.0,
+                                          top + row * second.stride,
+                                          Multiplied ? second.multiplier(row) : 1.0, first.dims);
+      }
     });
   });
 }
@@ -73,26 +76,39 @@ double mismatches(const std::uint32_t* first, const std::uint32_t* second, std::
   return count;
 }
 
-double row_key(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
-               std::size_t second_row) {
+void row_keys(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
+              std::span<const Id> second_rows, double* keys) {
   if (norm == Norm::hamming) {
-    return mismatches(first.row<std::uint32_t>(first_row), second.row<std::uint32_t>(second_row),
-                      first.dims, first.planes);
+    for (const Id row : second_rows) {
+      *keys++ = mismatches(first.row<std::uint32_t>(first_row), second.row<std::uint32_t>(row),
+                           first.dims, first.planes);
+    }
+  } else if (first.multipliers != nullptr || second.multipliers != nullptr) {  // Only for cosine.
+    real_keys<Norm::l2, true>(first, first_row, second, second_rows, keys);
+  } else {
+    with_norm(norm, [&](auto fixed) HWY_ATTR {
+      real_keys<fixed(), false>(first, first_row, second, second_rows, keys);
+    });
   }
-  if (first.multipliers != nullptr || second.multipliers != nullptr) {  // Only cosine has them.
-    return real_key<Norm::l2, true>(first, first_row, second, second_row);
-  }
-  return with_norm(norm, [&](auto fixed) HWY_ATTR {
-    return real_key<fixed(), false>(first, first_row, second, second_row);
-  });
 }
 
-// The compiler vectorises these two for each target.
-void shift_row(const Rows& rows, std::size_t row, const double* HWY_RESTRICT origin, double scale,
-               float* HWY_RESTRICT out) {
-  rows.visit(row, [=, factor = rows.multiplier(row), dims = rows.dims](auto* values) HWY_ATTR {
-    for (std::size_t dim = 0; dim < dims; ++dim) {
-      out[dim] = static_cast<float>((values[dim] * factor - origin[dim]) * scale);
+void shift_row(const Rows& rows, std::size_t row, const double* origin, kernels::Scaling scaling,
+               float* out) {
+  const Doubles high = hn::Set(kDoubles, scaling.limit);
+  const Doubles factor = hn::Set(kDoubles, rows.multiplier(row));
+  const auto shifted = [&](Doubles value, Doubles from) HWY_ATTR {
+    return hn::Mul(hn::Sub(clamp(hn::Mul(value, factor), hn::Neg(high), high),
+                           clamp(from, hn::Neg(high), high)),
+                   hn::Set(kDoubles, scaling.scale));
+  };
+  rows.visit(row, [&, dims = rows.dims](const auto* values) HWY_ATTR {
+    std::size_t dim = 0;
+    for (; dim + kDoubleLanes <= dims; dim += kDoubleLanes) {
+      store_floats(shifted(load_doubles(values + dim), load_doubles(origin + dim)), out + dim);
+    }
+    for (; dim < dims; ++dim) {
+      const Doubles rest = shifted(hn::Set(kDoubles, values[dim]), hn::Set(kDoubles, origin[dim]));
+      out[dim] = static_cast<float>(hn::GetLane(rest));
     }
   });
 }
@@ -187,7 +203,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lowdist {
 
-HWY_EXPORT(row_key);
+HWY_EXPORT(row_keys);
 HWY_EXPORT(shift_row);
 HWY_EXPORT(add_row);
 HWY_EXPORT(float_magnitudes);
@@ -195,14 +211,14 @@ HWY_EXPORT(double_magnitudes);
 HWY_EXPORT(byte_dot);
 HWY_EXPORT(quantize_row);
 
-double kernels::row_key(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
-                        std::size_t second_row) {
-  return HWY_DYNAMIC_DISPATCH(row_key)(norm, first, first_row, second, second_row);
+void kernels::row_keys(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
+                       std::span<const Id> second_rows, double* keys) {
+  HWY_DYNAMIC_DISPATCH(row_keys)(norm, first, first_row, second, second_rows, keys);
 }
 
-void kernels::shift_row(const Rows& rows, std::size_t row, const double* origin, double scale,
+void kernels::shift_row(const Rows& rows, std::size_t row, const double* origin, Scaling scaling,
                         float* out) {
-  HWY_DYNAMIC_DISPATCH(shift_row)(rows, row, origin, scale, out);
+  HWY_DYNAMIC_DISPATCH(shift_row)(rows, row, origin, scaling, out);
 }
 
 void kernels::add_row(const Rows& rows, std::size_t row, double* sums) {

@@ -2,18 +2,33 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/rows.h"
 
 namespace lowdist::kernels {
 
-/// The key between two rows, from their differences in double precision. It is symmetric to the
-/// bit.
-double row_key(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
-               std::size_t second_row);
+/// The keys from one row to several, from their differences in double precision. A pair's key has
+/// the same bits in either order and in any batch.
+void row_keys(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
+              std::span<const Id> second_rows, double* keys);
 
-/// Writes (row - origin) * scale, computed in double and then rounded.
-void shift_row(const Rows& rows, std::size_t row, const double* origin, double scale, float* out);
+inline double row_key(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
+                      Id second_row) {
+  double key = 0.0;
+  row_keys(norm, first, first_row, second, {&second_row, 1}, &key);
+  return key;
+}
+
+/// Brings coordinates into float's range. Clamping to the limit stretches no distance.
+struct Scaling {
+  double limit = kInfinity;
+  double scale = 1.0;
+};
+
+/// Writes (row - origin) * scale, with both clamped first, computed in double and then rounded.
+void shift_row(const Rows& rows, std::size_t row, const double* origin, Scaling scaling,
+               float* out);
 
 /// Adds a row to `sums`.
 void add_row(const Rows& rows, std::size_t row, double* sums);

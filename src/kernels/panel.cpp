@@ -16,6 +16,7 @@ namespace lowdist::HWY_NAMESPACE {
 namespace {
 
 using kernels::CellFrame;
+using kernels::CodeShape;
 using kernels::FloatPanel;
 using kernels::kPanel;
 using kernels::kWordBytes;
@@ -202,14 +203,32 @@ CellFrame encode_absolute(Role role, const FloatPanel& panel, const Measures& me
   return frame;
 }
 
+void encode_floats(const FloatPanel& panel, const Measures& measures, std::uint32_t* words,
+                   Terms& terms) {
+  const hn::RebindToUnsigned<IntTag> tag;
+  for (std::size_t lane = 0; lane < kPanel; lane += kFloatLanes) {
+    for (std::size_t dim = 0; dim < panel.dims; ++dim) {
+      hn::Store(hn::BitCast(tag, centred(panel, dim, lane)), tag, words + dim * kPanel + lane);
+    }
+    put(splat(1.0F - sum_tolerance(panel.dims)), terms.scale, lane);
+    put(hn::Neg(get(measures.drift, lane)), terms.offset, lane);
+    hn::Store(hn::Zero(kInts), kInts, &terms.bias[lane]);
+  }
+}
+
 void measure_panel(Norm norm, const FloatPanel& panel, const CellFrame& frame, Measures& measures) {
   with_norm(norm, [](auto fixed) { return &measure<fixed()>; })(panel, frame, measures);
 }
 
-CellFrame encode_panel(Norm norm, Role role, const FloatPanel& panel, const Measures& measures,
-                       CellFrame frame, std::uint32_t* words, Terms& terms) {
-  if (norm == Norm::l2) return encode_l2(role, panel, measures, frame, words, terms);
-  if (norm == Norm::l1)
+CellFrame encode_panel(const CodeShape& shape, Role role, const FloatPanel& panel,
+                       const Measures& measures, CellFrame frame, std::uint32_t* words,
+                       Terms& terms) {
+  if (shape.floats) {
+    encode_floats(panel, measures, words, terms);
+    return frame;
+  }
+  if (shape.norm == Norm::l2) return encode_l2(role, panel, measures, frame, words, terms);
+  if (shape.norm == Norm::l1)
     return encode_absolute<Norm::l1>(role, panel, measures, frame, words, terms);
   return encode_absolute<Norm::linf>(role, panel, measures, frame, words, terms);
 }
@@ -234,10 +253,10 @@ void kernels::measure_panel(Norm norm, const FloatPanel& panel, const CellFrame&
   HWY_DYNAMIC_DISPATCH(measure_panel)(norm, panel, frame, measures);
 }
 
-kernels::CellFrame kernels::encode_panel(Norm norm, Role role, const FloatPanel& panel,
+kernels::CellFrame kernels::encode_panel(const CodeShape& shape, Role role, const FloatPanel& panel,
                                          const Measures& measures, CellFrame frame,
                                          std::uint32_t* words, Terms& terms) {
-  return HWY_DYNAMIC_DISPATCH(encode_panel)(norm, role, panel, measures, frame, words, terms);
+  return HWY_DYNAMIC_DISPATCH(encode_panel)(shape, role, panel, measures, frame, words, terms);
 }
 
 }  // namespace lowdist

@@ -19,6 +19,13 @@ constexpr float sum_tolerance(std::size_t dims) { return static_cast<float>(dims
 template <class T>
 struct alignas(64) PerLane : std::array<T, kPanel> {};
 
+struct CodeShape {
+  Norm norm;
+  std::size_t words;   ///< For each point.
+  std::size_t planes;  ///< For Hamming distance; see Rows.
+  bool floats;         ///< Each word is one coordinate, and scores are floats. For l1 and linf.
+};
+
 /// Float coordinates whose origin is at `-shift` from a cell's centre.
 struct FloatPanel {
   const float* coordinates;
@@ -47,7 +54,7 @@ struct Measures {
   PerLane<float> gap;  ///< A lower bound on the key to any point of the cell.
 };
 
-/// With the integer score of two codes, these give a lower bound on the key:
+/// With the score of two codes, these give a lower bound on the key:
 /// (score + query.bias) * query.scale * point.scale + query.offset + point.offset.
 struct Terms {
   PerLane<float> scale;
@@ -65,8 +72,9 @@ void widen_box(const float* coordinates, std::size_t dims, float* low, float* hi
 
 void measure_panel(Norm norm, const FloatPanel& panel, const CellFrame& frame, Measures& measures);
 
-/// Rounds a measured panel to bytes in a cell's frame. Returns the frame, changed as Role says.
-CellFrame encode_panel(Norm norm, Role role, const FloatPanel& panel, const Measures& measures,
-                       CellFrame frame, std::uint32_t* words, Terms& terms);
+/// Writes a measured panel's codes in a cell's frame. Returns the frame, changed as Role says.
+CellFrame encode_panel(const CodeShape& shape, Role role, const FloatPanel& panel,
+                       const Measures& measures, CellFrame frame, std::uint32_t* words,
+                       Terms& terms);
 
 }  // namespace lowdist::kernels

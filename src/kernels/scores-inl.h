@@ -128,6 +128,14 @@ struct LargestGapRule {
   }
 };
 
+template <Norm N>
+struct FloatRule : PlainFinish {
+  static HWY_INLINE Ints step(Ints score, Ints query, Ints point) {
+    const Floats difference = hn::Sub(hn::BitCast(kFloats, query), hn::BitCast(kFloats, point));
+    return hn::BitCast(kInts, accumulate<N>(hn::BitCast(kFloats, score), difference));
+  }
+};
+
 /// Gathers the differing bits of one set of planes, and counts them.
 struct MismatchRule {
   static HWY_INLINE Ints step(Ints score, Ints query, Ints point) {

@@ -73,7 +73,9 @@ void score_products(const Tile& tile, Scores& scores) {
 }
 
 void score(const Tile& tile, Scores& scores) {
-  const auto [norm, words, planes] = tile.shape;
+  const auto [norm, words, planes, floats] = tile.shape;
+  if (floats && norm == Norm::l1) return score_words<FloatRule<Norm::l1>>(tile, 0, words, scores);
+  if (floats) return score_words<FloatRule<Norm::linf>>(tile, 0, words, scores);
   if (norm == Norm::l2) return score_products<DotRule>(tile, scores);
   if (norm == Norm::l1) return score_products<SumOfMinimaRule>(tile, scores);
   if (norm == Norm::linf) return score_words<LargestGapRule>(tile, 0, words, scores);
@@ -90,13 +92,15 @@ class LaneBounds {
         scale_(hn::Load(kFloats, &tile.queries.terms->scale[lane])),
         offset_(hn::Load(kFloats, &tile.queries.terms->offset[lane])),
         scores_(&scores[0][lane]),
-        points_(*tile.points.terms) {}
+        points_(*tile.points.terms),
+        floats_(tile.shape.floats) {}
 
   HWY_INLINE Floats operator()(std::size_t point) const {
     const Ints score = hn::Add(hn::Load(kInts, scores_ + point * kPanel), bias_);
-    return hn::MulAdd(hn::Mul(hn::ConvertTo(kFloats, score), scale_),
-                      hn::Set(kFloats, points_.scale[point]),
-                      hn::Add(offset_, hn::Set(kFloats, points_.offset[point])));
+    return hn::MulAdd(
+        hn::Mul(floats_ ? hn::BitCast(kFloats, score) : hn::ConvertTo(kFloats, score), scale_),
+        hn::Set(kFloats, points_.scale[point]),
+        hn::Add(offset_, hn::Set(kFloats, points_.offset[point])));
   }
 
  private:
@@ -105,6 +109,7 @@ class LaneBounds {
   Floats offset_;
   const std::int32_t* scores_;
   const kernels::Terms& points_;
+  bool floats_;
 };
 
 HWY_INLINE Survivor* emit(Floats bounds, hn::Mask<FloatTag> within, std::size_t first_lane,

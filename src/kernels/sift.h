@@ -8,12 +8,6 @@
 
 namespace lowdist::kernels {
 
-struct CodeShape {
-  Norm norm;
-  std::size_t words;   ///< For each point.
-  std::size_t planes;  ///< For Hamming distance; see Rows.
-};
-
 struct CodePanel {
   const std::uint32_t* words;
   const Terms* terms;

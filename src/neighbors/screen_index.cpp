@@ -1,6 +1,7 @@
 #include "neighbors/screen_index.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -34,10 +35,11 @@ ScreenIndex::ScreenIndex(const Space& space, std::span<const Id> member_rows,
 }
 
 double ScreenIndex::key(Id first, Id second) const {
-  const auto rows_of = [&](Id point) -> const Rows& {
-    return point < members() ? space_.points() : space_.queries();
-  };
   return kernels::row_key(space_.norm(), rows_of(first), row(first), rows_of(second), row(second));
+}
+
+void ScreenIndex::keys(Id point, std::span<const Id> member_rows, double* out) const {
+  kernels::row_keys(space_.norm(), rows_of(point), row(point), space_.points(), member_rows, out);
 }
 
 void ScreenIndex::prefetch_row(Id member) const { space_.points().prefetch(row(member)); }
@@ -97,9 +99,14 @@ class ScreenIndex::PanelScan {
   }
 
  private:
+  struct Pending {
+    Id point;
+    float bound;
+  };
+
   void update_reach(std::size_t lane) {
     const Reach reach = visitor_.reach(first_slot_ + lane);
-    // Hamming bounds are exact and its cells are in row order, so late ties can be left out.
+    // With exact bounds the cells are in row order, so late ties can be left out.
     const bool skip_ties = screen_.has_exact_bounds() && first_row_ > reach.last_row;
     const double scaled =
         reach.weight * screen_.key_scale() * (skip_ties ? 1.0 - kRounding : 1.0 + kRounding);
@@ -128,33 +135,57 @@ class ScreenIndex::PanelScan {
     const std::span survivors(survivors_.data(),
                               kernels::sift(panel_.tile(panel), limits_, &index_.labels_[first],
                                             &index_.scaled_cores_[first], survivors_.data()));
-    // With many survivors, the likeliest go first, so that the reaches fall before the rest.
-    if (survivors.size() > 4 * kPanel) try_likeliest_first(survivors);
-    for (const auto [lane, offset, bound] : survivors) check(lane, first + offset, bound);
+    std::uint64_t lanes = 0;
+    for (const auto [lane, offset, bound] : survivors) {
+      lanes |= std::uint64_t{1} << lane;
+      by_lane_[lane * kPanel + counts_[lane]++] = {first + offset, bound};
+    }
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
+      const std::span<Pending> pending =
+          by_lane_.slice(lane * kPanel, std::exchange(counts_[lane], 0));
+      // The likeliest goes first, so that the reach falls before the rest are tried.
+      std::swap(pending[0], *std::ranges::min_element(pending, {}, &Pending::bound));
+      check(lane, pending.first(1));
+      check(lane, pending.subspan(1));
+    }
   }
 
-  static void try_likeliest_first(std::span<kernels::Survivor> survivors) {
-    std::array<float, kPanel> least{};
-    least.fill(std::numeric_limits<float>::infinity());
-    for (const auto& pair : survivors) least[pair.lane] = std::min(least[pair.lane], pair.bound);
-    std::partition(survivors.begin(), survivors.end(),
-                   [&](const auto& pair) { return pair.bound == least[pair.lane]; });
-  }
-
-  void check(std::size_t lane, Id point, float bound) {
+  /// Where the bounds rule nothing out, this is a blocked scan of exact keys.
+  void check(std::size_t lane, std::span<const Pending> pending) {
     const Id query = queries_[lane];
-    if (bound <= limits_.reach[lane] && screen_.is_projected()) {
-      bound = std::max(bound, screen_.refined_bound(query, point));
+    Id points[kPanel];
+    Id rows[kPanel];
+    std::size_t count = 0;
+    for (auto [point, bound] : pending) {
+      if (bound <= limits_.reach[lane] && screen_.is_projected()) {
+        bound = std::max(bound, screen_.refined_bound(query, point));
+      }
+      if (bound > limits_.reach[lane]) {
+        limits_.floor[lane] = std::min(limits_.floor[lane], bound);
+      } else {
+        points[count] = point;
+        rows[count++] = index_.row(point);
+      }
     }
-    if (bound > limits_.reach[lane]) {
-      limits_.floor[lane] = std::min(limits_.floor[lane], bound);
-      return;
+    if (count == 0) return;
+    double keys[kPanel];
+    index_.keys(query, {rows, count}, keys);
+
+    const std::span<const double> cores = index_.cores_;
+    Reach reach = visitor_.reach(first_slot_ + lane);
+    double floor = floors_[lane];
+    for (std::size_t index = 0; index < count; ++index) {
+      const double key = keys[index];
+      const double weight =
+          cores.empty() ? key : std::max({key, cores[query], cores[points[index]]});
+      floor = std::min(floor, weight);
+      if (weight > reach.weight || (weight == reach.weight && rows[index] > reach.last_row))
+        continue;
+      visitor_.visit(first_slot_ + lane, points[index], key);
+      reach = visitor_.reach(first_slot_ + lane);
     }
-    const double key = index_.key(query, point);
-    const auto& cores = index_.cores_;
-    floors_[lane] =
-        std::min(floors_[lane], cores.empty() ? key : std::max({key, cores[query], cores[point]}));
-    visitor_.visit(first_slot_ + lane, point, key);
+    floors_[lane] = floor;
     update_reach(lane);
   }
 
@@ -162,6 +193,8 @@ class ScreenIndex::PanelScan {
   sketch::QueryPanel panel_;
   std::array<double, kPanel> floors_{};  ///< Of the pairs with exact keys.
   Buffer<kernels::Survivor> survivors_{kPanel * kPanel};
+  Buffer<Pending> by_lane_{kPanel * kPanel};
+  std::array<std::size_t, kPanel> counts_{};
   const ScreenIndex& index_;
   const sketch::Screen& screen_;
   std::span<const Id> queries_;

@@ -23,6 +23,9 @@ class ScreenIndex final : public Index {
 
   [[nodiscard]] const sketch::Screen& screen() const { return screen_; }
 
+  /// The keys from a point to the members that have the given rows.
+  void keys(Id point, std::span<const Id> member_rows, double* out) const;
+
   void prefetch_row(Id member) const;
 
  private:
@@ -31,6 +34,10 @@ class ScreenIndex final : public Index {
                   Executor& executor) const override;
 
   class PanelScan;
+
+  [[nodiscard]] const Rows& rows_of(Id point) const {
+    return point < members() ? space_.points() : space_.queries();
+  }
 
   const Space& space_;
   std::size_t memory_;

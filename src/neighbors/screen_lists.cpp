@@ -144,15 +144,20 @@ class Shortlister {
 
   void submit(Range own, PanelLists& lists, ListProver& prover) const {
     std::vector<Neighbor> neighbors;
+    std::vector<Id> rows;
+    std::vector<double> keys(length_);
     for (std::size_t lane = 0; lane < own.size(); ++lane) {
       const auto query = static_cast<Id>(own.begin + lane);
       neighbors.clear();
+      rows.clear();
       for (const PanelLists::Entry entry : lists.finish(lane)) {
         const Id point = PanelLists::point_of(entry);
         neighbors.push_back({0.0, point, index_.row(point)});
+        rows.push_back(index_.row(point));
         index_.prefetch_row(point);
       }
-      for (Neighbor& neighbor : neighbors) neighbor.key = index_.key(query, neighbor.point);
+      index_.keys(query, rows, keys.data());
+      for (std::size_t rank = 0; rank < rows.size(); ++rank) neighbors[rank].key = keys[rank];
 
       const Id last_point = PanelLists::point_of(lists.last(lane));
       const double floor = PanelLists::bound_of(lists.last(lane)) / screen_.key_scale();

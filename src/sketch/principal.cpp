@@ -32,7 +32,7 @@ double projection_cost(double dims, double directions) { return dims * (1.0 + di
 Matrix centred_sample(const Rows& rows, std::span<const Id> ids, const PrincipalMap& map) {
   Matrix sample(std::ssize(ids), static_cast<Index>(rows.dims));
   for (Index index = 0; index < sample.rows(); ++index) {
-    kernels::shift_row(rows, ids[index], map.centre.data(), map.scale, sample.row(index).data());
+    kernels::shift_row(rows, ids[index], map.centre.data(), map.scaling, sample.row(index).data());
   }
   const Eigen::VectorXf lengths = sample.rowwise().norm();
   std::vector<float> sorted(lengths.begin(), lengths.end());
@@ -90,9 +90,9 @@ double share_within(const Matrix& keys, const Eigen::VectorXf& reach) {
 
 }  // namespace
 
-std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id> ids, double scale,
-                                            const Workload& workload, std::uint64_t seed,
-                                            Executor& executor) {
+std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id> ids,
+                                            kernels::Scaling scaling, const Workload& workload,
+                                            std::uint64_t seed, Executor& executor) {
   const auto dims = static_cast<double>(rows.dims);
   const auto count = static_cast<double>(ids.size());
   const Index most =
@@ -112,7 +112,7 @@ std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id
     std::swap(chosen[index], chosen[random.below(index + 1)]);
   }
   const kernels::SerialBlas serial;
-  PrincipalMap map{typical_centre(rows, chosen), scale, {}};
+  PrincipalMap map{typical_centre(rows, chosen), scaling, {}};
   const Matrix sample = centred_sample(rows, chosen, map);
   const Matrix directions = principal_directions(sample.topRows(kFitRows), most, executor);
 

@@ -10,13 +10,14 @@
 #include "core/executor.h"
 #include "core/rows.h"
 #include "kernels/dense.h"
+#include "kernels/distance.h"
 
 namespace lowdist::sketch {
 
-/// The map x -> directions * (x - centre) * scale. It lengthens no vector by more than `scale`.
+/// The map x -> directions * (x - centre), after scaling. It lengthens nothing but by the scale.
 struct PrincipalMap {
   std::vector<double> centre;
-  double scale = 1.0;
+  kernels::Scaling scaling;
   kernels::Matrix directions;
 };
 
@@ -28,8 +29,8 @@ struct Workload {
 
 /// The leading principal directions of a sample, as many as make the searches cheapest, or nothing
 /// if scanning every coordinate is cheaper.
-std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id> ids, double scale,
-                                            const Workload& workload, std::uint64_t seed,
-                                            Executor& executor);
+std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id> ids,
+                                            kernels::Scaling scaling, const Workload& workload,
+                                            std::uint64_t seed, Executor& executor);
 
 }  // namespace lowdist::sketch

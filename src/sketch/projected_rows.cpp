@@ -37,7 +37,7 @@ ProjectedRows::ProjectedRows(const Rows& rows, std::span<const Id> ids, const Pr
     centred.rightCols(centred.cols() - dims).setZero();
     for (Index index = 0; const Id row : block) {
       float* values = centred.row(index++).data();
-      kernels::shift_row(rows, row, map.centre.data(), map.scale, values);
+      kernels::shift_row(rows, row, map.centre.data(), map.scaling, values);
       const auto [step, error] =
           kernels::quantize_row(values, code_size_, &codes_[row * code_size_]);
       const std::int32_t square = kernels::byte_dot(code(row), code(row), code_size_);

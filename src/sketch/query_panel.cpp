@@ -77,7 +77,7 @@ const kernels::PerLane<float>& QueryPanel::approach(const Screen::Cell& cell) {
 
 void QueryPanel::enter(const Screen::Cell& cell) {
   if (!has_frames()) return;
-  kernels::encode_panel(screen_.shape().norm, kernels::Role::query, floats(), measures_, cell.frame,
+  kernels::encode_panel(screen_.shape(), kernels::Role::query, floats(), measures_, cell.frame,
                         words_.data(), terms_);
   hide_padding();
 }

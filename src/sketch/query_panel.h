@@ -37,7 +37,7 @@ class QueryPanel {
   }
 
  private:
-  [[nodiscard]] bool has_frames() const { return screen_.shape().norm != Norm::hamming; }
+  [[nodiscard]] bool has_frames() const { return !screen_.has_exact_bounds(); }
   [[nodiscard]] kernels::FloatPanel floats() const {
     return {coordinates_.data(), shift_.data(), screen_.dims(), &drift_};
   }

@@ -13,15 +13,6 @@ namespace {
 using kernels::kPanel;
 
 constexpr std::size_t kCellSize = 1024;
-/// Scaled coordinates stay below two to this power, which leaves float keys the widest range.
-constexpr int kTopExponent = 48;
-
-/// The step at which nine points in ten need no clamping, with some room for queries.
-float typical_step(std::vector<float> largest) {
-  const auto typical = largest.begin() + std::ssize(largest) * 9 / 10;
-  std::nth_element(largest.begin(), typical, largest.end());
-  return std::max(*typical / 112.0F, 0x1p-55F);
-}
 
 }  // namespace
 
@@ -33,21 +24,22 @@ std::vector<Id> points_of(Range range) {
 
 Screen::Screen(const ScreenInput& input, const Workload& workload, std::uint64_t seed,
                Executor& executor)
-    : input_(input) {
-  if (input.norm != Norm::hamming) {
-    scale_ = std::ldexp(1.0, kTopExponent - 1 - std::ilogb(input.largest));
-    key_scale_ = input.norm == Norm::l2 ? scale_ * scale_ : scale_;
-  }
+    : input_(input),
+      coding_(choose_coding(input)),
+      key_scale_(std::pow(coding_.scaling.scale, input.norm == Norm::l2 ? 2 : 1)) {
   if (input.norm == Norm::l2) {
     const std::span<const Id> members = input.ids.first(input.members);
-    if (const auto map = plan_projection(input.points, members, scale_, workload, seed, executor)) {
+    if (const auto map =
+            plan_projection(input.points, members, coding_.scaling, workload, seed, executor)) {
       projected_.emplace_back(input.points, members, *map, executor);
       projected_.emplace_back(input.guests, input.ids.subspan(input.members), *map, executor);
-      scale_ = 1.0;
+      coding_.scaling = {};
     }
   }
-  const std::size_t per_word = input.norm == Norm::hamming ? 1 : kernels::kWordBytes;
-  shape_ = {input.norm, divide_up(coded(0).dims, per_word), input.points.planes};
+  const bool floats = coding_.kind == Coding::Kind::floats;
+  shape_ = {input.norm, floats ? dims() : dims() / kernels::kWordBytes, input.points.planes,
+            floats};
+  if (input.norm == Norm::hamming) shape_.words = input.points.dims;
 
   add_cells(0, seed, executor);
   add_cells(1, seed, executor);
@@ -66,7 +58,7 @@ void Screen::add_cells(std::size_t guest, std::uint64_t seed, Executor& executor
   const std::span<Id> ids =
       guest == 0 ? input_.ids.first(input_.members) : input_.ids.subspan(first);
   std::vector<Range> ranges;
-  if (input_.norm == Norm::hamming) {
+  if (has_exact_bounds()) {
     // Row order lets a scan skip the many ties that come after the last row that matters.
     for (std::size_t begin = 0; begin < ids.size(); begin += kCellSize / 2) {
       ranges.push_back({begin, std::min(begin + kCellSize / 2, ids.size())});
@@ -91,7 +83,7 @@ void Screen::encode(Cell& cell) {
   };
   std::uint32_t* words = &words_[cell.panels.begin * panel_words()];
   kernels::Terms* terms = &terms_[cell.panels.begin];
-  if (input_.norm == Norm::hamming) {
+  if (has_exact_bounds()) {
     for (std::size_t index = 0; index < count; ++index) {
       load_words(points(index), words + index * panel_words(), terms[index]);
     }
@@ -126,9 +118,9 @@ void Screen::encode(Cell& cell) {
     frame.drift = std::max(frame.drift, std::ranges::max(measures[index].drift));
   }
   frame.radius = (frame.radius + frame.drift) * (1.0F + kernels::sum_tolerance(dims()));
-  frame.step = typical_step(std::move(largest));
+  frame.step = typical_step(largest);
   for (std::size_t index = 0; index < count; ++index) {
-    frame = kernels::encode_panel(input_.norm, kernels::Role::point, floats[index], measures[index],
+    frame = kernels::encode_panel(shape_, kernels::Role::point, floats[index], measures[index],
                                   frame, words + index * panel_words(), terms[index]);
   }
 }
@@ -147,7 +139,7 @@ void Screen::load(std::span<const Id> points, const double* origin, float* coord
     for (std::size_t lane = first; lane < first + kRun; ++lane) {
       const Id point = points[std::min(lane, points.size() - 1)];
       const Id row = input_.ids[point];
-      kernels::shift_row(coded(is_guest(point)), row, origin, scale_,
+      kernels::shift_row(coded(is_guest(point)), row, origin, coding_.scaling,
                          &rows[(lane - first) * dims()]);
       drift[lane] = is_projected() ? projected_[is_guest(point)].drift(row) : 0.0F;
     }
@@ -160,16 +152,26 @@ void Screen::load(std::span<const Id> points, const double* origin, float* coord
 }
 
 void Screen::load_shift(const Cell& cell, const double* origin, float* shift) const {
-  kernels::shift_row(Rows(PointsView(cell.centre.data(), 1, cell.centre.size())), 0, origin, scale_,
-                     shift);
+  kernels::shift_row(Rows(PointsView(cell.centre.data(), 1, cell.centre.size())), 0, origin,
+                     coding_.scaling, shift);
 }
 
 void Screen::load_words(std::span<const Id> points, std::uint32_t* words,
                         kernels::Terms& terms) const {
+  std::vector<std::uint32_t> row(shape_.words);
   for (std::size_t lane = 0; lane < kPanel; ++lane) {
     const Id point = points[std::min(lane, points.size() - 1)];
-    const auto* row = coded(is_guest(point)).row<std::uint32_t>(input_.ids[point]);
-    for (std::size_t word = 0; word < shape_.words; ++word) words[word * kPanel + lane] = row[word];
+    const Rows& rows = coded(is_guest(point));
+    if (input_.norm == Norm::hamming) {
+      std::copy_n(rows.row<std::uint32_t>(input_.ids[point]), row.size(), row.begin());
+    } else {
+      rows.visit(input_.ids[point], [&](const auto* values) {
+        std::transform(
+            values, values + rows.dims, reinterpret_cast<std::uint8_t*>(row.data()),
+            [&](double value) { return static_cast<std::uint8_t>(value - coding_.least); });
+      });
+    }
+    for (std::size_t word = 0; word < row.size(); ++word) words[word * kPanel + lane] = row[word];
   }
   terms.scale.fill(1.0F);
   terms.offset.fill(0.0F);

@@ -11,20 +11,11 @@
 #include "core/rows.h"
 #include "kernels/sift.h"
 #include "sketch/cells.h"
+#include "sketch/coding.h"
 #include "sketch/principal.h"
 #include "sketch/projected_rows.h"
 
 namespace lowdist::sketch {
-
-/// Points to screen: `ids` holds `members` rows of `points`, and then rows of `guests`.
-struct ScreenInput {
-  Norm norm;
-  Rows points;
-  Rows guests;
-  double largest;  ///< No coordinate is larger in magnitude.
-  std::span<Id> ids;
-  std::size_t members;
-};
 
 /// Byte codes that give a lower bound on the key from any point to each member.
 ///
@@ -60,7 +51,7 @@ class Screen {
   [[nodiscard]] std::size_t panel_words() const { return shape_.words * kernels::kPanel; }
 
   /// Whether each bound is the key itself. The points are then in row order.
-  [[nodiscard]] bool has_exact_bounds() const { return input_.norm == Norm::hamming; }
+  [[nodiscard]] bool has_exact_bounds() const { return coding_.kind == Coding::Kind::exact; }
 
   /// Whether the codes hold a projection, which `refined_bound` can improve on.
   [[nodiscard]] bool is_projected() const { return !projected_.empty(); }
@@ -72,14 +63,14 @@ class Screen {
   void prefetch_refined(Id member) const { projected_[0].prefetch(input_.ids[member]); }
 
   /// Coordinates in a panel, with padding.
-  [[nodiscard]] std::size_t dims() const { return shape_.words * kernels::kWordBytes; }
+  [[nodiscard]] std::size_t dims() const { return round_up(coded(0).dims, kernels::kWordBytes); }
   [[nodiscard]] std::vector<double> location(Id point) const;
   /// Writes the points, less `origin`, as a panel. Lanes past the last repeat it.
   void load(std::span<const Id> points, const double* origin, float* coordinates,
             kernels::PerLane<float>& drift) const;
   /// Writes a cell's centre less `origin`, without the padding.
   void load_shift(const Cell& cell, const double* origin, float* shift) const;
-  /// For Hamming distance, whose codes are the rows' own words and need no frame.
+  /// For exact codes, which need no frame.
   void load_words(std::span<const Id> points, std::uint32_t* words, kernels::Terms& terms) const;
 
  private:
@@ -91,7 +82,7 @@ class Screen {
 
   ScreenInput input_;
   std::vector<ProjectedRows> projected_;  ///< Of the members and the guests, if at all.
-  double scale_ = 1.0;                    ///< From coded rows to panels.
+  Coding coding_;                         ///< Its scaling leads from the coded rows to panels.
   double key_scale_ = 1.0;
   kernels::CodeShape shape_{};
   std::vector<Cell> cells_;

@@ -55,14 +55,25 @@ INSTANTIATE_FOR_EACH_KERNEL_SET(IndexWork);
 TEST_P(IndexWork, TheScreenLeavesFewExactKeys) {
   PointSet outlier = inputs::gaussian(3000, 64);
   outlier.at(5, 5) = 1e12;
-  for (const PointSet& set : {outlier, inputs::clusters(3000, 64, 3, 1e6)}) {
+  PointSet filled = outlier;
+  filled.at(5, 5) = 9.97e36;
+  for (const PointSet& set : {outlier, filled, inputs::clusters(3000, 64, 3, 1e6)}) {
     for (const Metric metric : {Metric::euclidean, Metric::manhattan, Metric::chebyshev}) {
       EXPECT_LT(exact_keys_per_query(set, metric), 30) << set.name << ' ' << metric_name(metric);
     }
   }
 }
 
-TEST(IndexWork, HammingTiesAreNotAllChecked) {
+TEST(IndexWork, HeavyTailsAreStillScreened) {
+  PointSet set = inputs::gaussian(3000, 64);
+  for (double& value : set.values) value = 1.0 / value;
+  for (const Metric metric : {Metric::euclidean, Metric::manhattan, Metric::chebyshev}) {
+    EXPECT_LT(exact_keys_per_query(set, metric), 100) << metric_name(metric);
+  }
+}
+
+TEST(IndexWork, TiesAreNotAllChecked) {
+  EXPECT_LT(exact_keys_per_query(inputs::grid(6000, 40, 2), Metric::chebyshev), 600);
   EXPECT_LT(exact_keys_per_query(inputs::gaussian(6000, 8), Metric::hamming), 600);
 }
 
