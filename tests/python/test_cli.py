@@ -74,6 +74,17 @@ def test_a_tied_cut_is_noticed(cluster):
     assert (json.loads(out)["clusters"], json.loads(out)["cost"]) == (2, 99)
 
 
+def test_the_summary_explains_a_tie_and_a_lack_of_clusters(cluster):
+    assert "cut at the height 1\n" in cluster("-k 2", "x\n1\n2\n3\n").out
+    assert "--allow-single-cluster" in cluster("--min-cluster-size 100").out
+
+
+def test_letters_that_the_font_lacks_get_one_notice(cluster):
+    err = cluster("-k 1 --plot plot.png", "身長,体重\n1,2\n3,5\n").err
+    assert len(err.splitlines()) == 1
+    assert "font" in err
+
+
 def test_one_row(cluster):
     assert json.loads(cluster("-k 1 --json --edges e.csv", "x,y\n3,4\n").out)["cost"] == 0
 
@@ -163,7 +174,11 @@ def test_its_own_output_gives_the_same_tree(cluster, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "name", "start"),
-    [("-k 3", "plot.png", b"\x89PNG"), ("--min-cluster-size 9", "plot.SVG", b"<?xml")],
+    [
+        ("-k 3", "plot.png", b"\x89PNG"),
+        ("--min-cluster-size 9", "plot.SVG", b"<?xml"),
+        ("", "tree.pdf", b"%PDF"),
+    ],
 )
 def test_plot(cluster, tmp_path, options, name, start):
     cluster(f"{options} --plot {name}")

@@ -4,7 +4,7 @@ import gzip
 
 import numpy as np
 import pytest
-from lowdist.tables import read_table
+from lowdist.tables import _delimited, read_table
 
 CLEAN = "name,x,y\nAda,1.5,-20\nBo,2.25,3000\nCy,4,7\n"
 VALUES = [[1.5, -20], [2.25, 3000], [4, 7]]
@@ -61,6 +61,13 @@ SAME_TABLE = {
     "padded footer": CLEAN + ",,\nSource: us,,\n",
     "totals": CLEAN + "Total,7.75,2987\n",
     "averages": CLEAN + "Average,2.58,995.67\n",
+    "totals and averages": CLEAN + "Total,7.75,2987\nMean,2.58,995.67\n",
+    "a total with a long label": CLEAN + "Total (all sites),7.75,2987\n",
+    "a total on top": "name,x,y\nTotal,7.75,2987\n" + ROWS,
+    "markdown": "|"
+    + CLEAN.replace("y\nA", "y\n---,:---,---:\nA").replace(",", "|").replace("\n", "|\n|")[:-1],
+    "identifiers": "customerID,x,y\n007,1.5,-20\n912,2.25,3000\n33,4,7\n",
+    "compact dates": "date,x,y\n20240131,1.5,-20\n20240201,2.25,3000\n20231231,4,7\n",
     "pandas index": ",name,x,y\n0,Ada,1.5,-20\n1,Bo,2.25,3000\n5,Cy,4,7\n",
     "r row names": '"x" "y"\n"1" 1.5 -20\n"2" 2.25 3000\n"3" 4 7\n',
     "serial dates": "date,x,y\n45301,1.5,-20\n45333,2.25,3000\n45363,4,7\n",
@@ -114,7 +121,11 @@ def test_other_encodings_are_named(read):
         ("1,5 2,5\n3,5 4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
         ("12 Main St,1,2\n14 Elm Rd,3,5\n", [[1, 2], [3, 5]]),
         ("1, 2.5, 3\n4, 5.5, 7\n", [[1, 2.5, 3], [4, 5.5, 7]]),
-        ("Sample 1,5\nSample 2,7\n", [[5], [7]]),
+        ("Ada 1,5 2,5\nBo 3,25 4\n", [[1.5, 2.5], [3.25, 4]]),
+        ("Ada 1,5 2,5\nBo 3,25 4,5\n", [[1.5, 2.5], [3.25, 4.5]]),
+        ("1,5 2,5 a\n3,25 4,5 b\n", [[1.5, 2.5], [3.25, 4.5]]),
+        ("Site 1,5,3\nSite 2,7,4\n", [[5, 3], [7, 4]]),
+        ("Ada,1\nBo,2\nCy,9\nTotal Energies,4\n", [[1], [2], [9], [4]]),
         ("1.e+00 2.\n3.e-01 4.\n", [[1, 2], [0.3, 4]]),
         ("3,4", [[3, 4]]),
         ("1,1\n2,2\n3,3\n", [[1, 1], [2, 2], [3, 3]]),
@@ -140,6 +151,7 @@ def test_a_file_without_a_header_keeps_its_first_row(read, content, values):
         ("x,x,\n5,7,1\n6,1,4\n", ["x", "x_2", "column3"]),
         ('"height\n(m)",y\n5,7\n6,1\n', ["height (m)", "y"]),
         ("# x y\n5 7\n6 1\n", ["x", "y"]),
+        ("# of rooms,y\n5,7\n6,1\n", ["# of rooms", "y"]),
     ],
 )
 def test_headers_are_recognised(read, content, columns):
@@ -170,6 +182,14 @@ REFUSALS = [
         [[1, 5, 2, 5], [3, 5, 4, 5]],
     ),
     ("0,1,2\n5,3,9\n", ["line 1", "--header 1 or --header none"], {"header": 1}, [[5, 3, 9]]),
+    ("Site 1,5\nSite 2,7\n", ["blanks or commas"], {"delimiter": ","}, [[5], [7]]),
+    ("Ada 1,5\nBo 2,7\n", ["line 1", "--delimiter space"], {"delimiter": " "}, [[1.5], [2.7]]),
+    (
+        "year,x\nTotal,9\n1990,4\n1991,5\n",
+        ["--first-line 3"],
+        {"first_line": 3},
+        [[1990, 4], [1991, 5]],
+    ),
     ("3,5\n1,05\n", ["one number or two"], {"delimiter": ";"}, [[3.5], [1.05]]),
     ("0,1,2\n5,3,9\n", ["--header none"], {"header": "none"}, [[0, 1, 2], [5, 3, 9]]),
     (
@@ -289,7 +309,8 @@ def test_everything_skipped_is_reported(read):
 
 
 @pytest.mark.parametrize(
-    ("first", "doubt"), [(1, "counts the rows"), (45301, "dates"), (17 * 10**11, "Unix times")]
+    ("first", "doubt"),
+    [(1, "counts the rows"), (45301, "dates"), (20240101, "dates"), (17 * 10**11, "Unix times")],
 )
 def test_a_doubtful_column_is_used_with_a_notice(read, first, doubt):
     table = read("key,x\n" + "".join(f"{first + i},{i * i}\n" for i in range(11)))
@@ -342,3 +363,44 @@ def test_a_long_file_is_read_exactly_and_checked_to_its_end(read):
     assert np.array_equal(read(content).values, values)
     with pytest.raises(ValueError, match='line 40002, column "b": "x"'):
         read(content + "1,x,3\n")
+
+
+def test_codes_with_leading_zeros_are_used_with_one_notice(read):
+    table = read("zip,site_id,x\n01234,7,0.5\n90210,7,0.25\n")
+    assert table.values.tolist() == [[1234, 7, 0.5], [90210, 7, 0.25]]
+    (notice,) = table.notices
+    assert "codes: zip, site_id" in notice
+
+
+def test_a_named_coordinate_is_not_replaced_by_another_column(read):
+    with pytest.raises(ValueError, match='line 2, column "lon": "2 E" is not a number'):
+        read("lat,lon,people\n48,2 E,9\n", geographic=True)
+    assert read('lat,lon,people\n48,2,"2,100"\n', geographic=True).values.tolist() == [[48, 2]]
+
+
+def test_x_is_longitude_unless_the_user_gives_an_order(read):
+    assert read("X,Y\n2,48\n", geographic=True).values.tolist() == [[48, 2]]
+    assert read("X,Y\n2,48\n", geographic=True, columns="X,Y").values.tolist() == [[2, 48]]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", ["a", '"a, b"'])
+def test_only_the_end_of_a_long_file_with_a_footer_takes_the_slow_way(read, monkeypatch, end, name):
+    def split_slowly(file, body, layout):
+        sizes.append(body.count(b"\n"))
+        return original(file, body, layout)
+
+    sizes, original = [], _delimited._split_irregular
+    monkeypatch.setattr(_delimited, "_split_irregular", split_slowly)
+    lines = ["n,x,y", *(f"{name},{i / 2},{-i}" for i in range(500)), "b,1", "c,2,3", "Source: us"]
+    with pytest.raises(ValueError, match="line 502: the row has 2 fields"):
+        read(end.join(lines))
+    table = read(end.join(lines), **DROP)
+    assert table.values.tolist() == [[i / 2, -i] for i in range(500)] + [[2, 3]]
+    assert table.where(500).endswith("line 503")
+    assert max(sizes) <= 50
+
+
+def test_a_quoted_cell_may_span_the_last_fifty_lines(read):
+    table = read("x,note\n" + "1.5,a\n" * 500 + '2,"' + "b\n" * 60 + '"\n3,c\n')
+    assert table.values.ravel().tolist() == [1.5] * 500 + [2, 3]

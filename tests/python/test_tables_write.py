@@ -68,6 +68,14 @@ def test_a_spreadsheet_gets_its_own_dialect_back(rewrite, encoding):
     assert written == f"city;x;cluster\n{city};-1,5;0\n".encode(encoding)
 
 
+@pytest.mark.parametrize("encoding", ["cp1250", "cp1251", "iso8859_2", "koi8_r", "cp866"])
+def test_every_letter_of_an_unnamed_code_page_comes_back(rewrite, encoding):
+    letters = bytes(range(128, 256)).decode(encoding, "ignore")
+    rows = [f"{letter};{i},5".encode(encoding) for i, letter in enumerate(letters)]
+    written = rewrite(b"\n".join([b"n;x", *rows])).read_bytes()
+    assert written.split(b"\n")[1:-1] == [b"%s;%d" % (row, i) for i, row in enumerate(rows)]
+
+
 def test_dropped_rows_stay_with_a_blank_answer(rewrite):
     content = "n,x\na,1.5\nb,\nc,3\n"
     assert rewrite(content, drop_missing=True).read_text() == "n,x,cluster\na,1.5,0\nb,,\nc,3,1\n"

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+_NO_GLYPH = "The font lacks some letters of a column's name. Set font.family in matplotlibrc."
 
 
 class Job:
@@ -141,8 +142,9 @@ class Job:
                     }
             except ValueError as error:
                 raise ValueError(self._restated(str(error))) from None
-        for message in dict.fromkeys(str(warning.message) for warning in caught):
-            self.notice(self._restated(message))
+        messages = (re.sub(r"^Glyph \d+ .*", _NO_GLYPH, str(each.message)) for each in caught)
+        for message in dict.fromkeys(messages):
+            self.notice(self._restated(message[:1].upper() + message[1:]))
 
     def _restated(self, message: str) -> str:
         place = re.match(r"X, row (\d+)(?:, column (\d+))?", message)
@@ -152,6 +154,7 @@ class Job:
             lambda word: names[word[0]],
             message[place.end() if place else 0 :],
         )
+        rest += "." * (not rest.endswith((".", "?")))
         if place is None:
             return rest
         return self.table.where(int(place[1]), int(place[2]) if place[2] else None) + rest
@@ -165,7 +168,7 @@ class Job:
     def _writing(self, path: str) -> Iterator[None]:
         with self._timed("write"):
             yield
-        self.written.append(path)
+        self.written.append("standard output" if path == "-" else path)
 
     def write_answers(self, answers: Mapping[str, NDArray[Any]]) -> None:
         path = self.args.output

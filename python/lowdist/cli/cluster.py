@@ -97,8 +97,8 @@ def _check_combination(args: argparse.Namespace) -> None:
     for name in _HDBSCAN_OPTIONS:
         if getattr(args, name) is not None:
             raise ValueError(f"{_option(name)} is for HDBSCAN, so it needs --min-cluster-size.")
-    if args.k is None and args.distance is None and (args.output or args.plot):
-        raise ValueError("-o and --plot need clusters. Pass -k, --distance or --min-cluster-size.")
+    if args.k is None and args.distance is None and args.output:
+        raise ValueError("-o needs clusters. Pass -k, --distance or --min-cluster-size.")
 
 
 def _option(name: str) -> str:
@@ -149,12 +149,12 @@ def run(args: argparse.Namespace) -> None:
 
     if labels is not None:
         job.write_answers({"cluster": labels, **answers})
-        job.plot(lambda: _overview(job, result, labels))
+    job.plot(lambda: _overview(job, result, labels))
     _write_tree(job, tree)
     job.report(tree, *_describe(job, tree, labels))
 
 
-def _overview(job: Job, result: Any, labels: NDArray[np.int64]) -> Any:
+def _overview(job: Job, result: Any, labels: NDArray[np.int64] | None) -> Any:
     from lowdist.plots import overview
 
     return overview(result, job.points, labels, columns=job.table.columns)
@@ -201,7 +201,12 @@ def _describe(
         lines[0] += f", and {counted(noise, 'row')} of noise"
     elif 1 < len(sizes) < len(labels):
         below, above = tree.weights[len(labels) - len(sizes) - 1 :][:2]
-        lines[0] += f", cut between the heights {below:.6g} and {above:.6g}{unit}"
+        gap = f"between the heights {below:.6g} and" if below < above else "at the height"
+        lines[0] += f", cut {gap} {above:.6g}{unit}"
     if len(sizes):
         lines.append(f"Sizes: {listed(np.sort(sizes)[::-1].tolist(), _SHOWN)}")
+    else:
+        lines.append(
+            "Try a smaller --min-cluster-size or --min-samples, or --allow-single-cluster."
+        )
     return lines, facts

@@ -17,7 +17,7 @@ __all__ = ["condensed_tree", "dendrogram", "overview", "scatter"]
 def overview(
     result: SpanningTree | Hdbscan,
     X: ArrayLike,
-    labels: ArrayLike,
+    labels: ArrayLike | None = None,
     *,
     columns: Sequence[object] | None = None,
 ) -> Figure:

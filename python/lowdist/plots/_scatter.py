@@ -20,7 +20,7 @@ _BLOCK_VALUES = 2**20
 
 def scatter(
     X: ArrayLike,
-    labels: ArrayLike,
+    labels: ArrayLike | None = None,
     ax: Axes | None = None,
     *,
     metric: str = "euclidean",
@@ -38,7 +38,7 @@ def scatter(
         columns = list(getattr(X, "columns", (f"column {j}" for j in range(width))))
     if len(columns) != width:
         raise ValueError(f"columns has {len(columns)} names, but X has {width} columns")
-    colouring = Colouring(labels, rows)
+    colouring = Colouring(np.zeros(rows, int) if labels is None else labels, rows)
     metric = _core.metric_name(metric)
 
     ax = axes_or_new(ax)
@@ -67,10 +67,12 @@ def scatter(
             size = usual if len(chosen) > _FEW_ROWS else max(usual, 4)
             ax.plot(x[chosen], y[chosen], rasterized=rows > 10_000, **_dots(shade, size))
 
-    count = len(colouring.clusters)
-    noise = f", {colouring.noise / rows:.1%} noise" if colouring.noise else ""
-    ax.set_title(f"{count:,} cluster{'s' * (count != 1)} in {rows:,} row{'s' * (rows != 1)}{noise}")
-    if legend:
+    count, title = len(colouring.clusters), f"{rows:,} row{'s' * (rows != 1)}"
+    if labels is not None:
+        noise = f", {colouring.noise / rows:.1%} noise" if colouring.noise else ""
+        title = f"{count:,} cluster{'s' * (count != 1)} in {title}{noise}"
+    ax.set_title(title)
+    if legend and labels is not None:
         _add_legend(ax, colouring)
     return ax
 

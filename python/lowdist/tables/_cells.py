@@ -1,4 +1,4 @@
-"""Checks on the chosen numbers: totals, bad cells, gaps and integers too large to hold."""
+"""Checks on the chosen numbers: bad cells, gaps and integers too large to hold."""
 
 from __future__ import annotations
 
@@ -12,51 +12,7 @@ from lowdist.tables._notation import tidy
 from lowdist.tables._sheet import Sheet
 from lowdist.tables._words import counted, quoted
 
-_TOTAL = re.compile(
-    r"(?i)(grand |overall )?(totals?|totale|totaal|sum|summe|somme|gesamt|insgesamt|итого|合計|合计"
-    r"|average|mean):?"
-)
-_FEWEST_ROWS_OF_A_TOTAL = 6  # Among fewer, one row may well be the sum of the others by chance.
 _EXACT_INTEGERS = 2**53
-
-
-def ends_in_total(sheet: Sheet, values: NDArray[Any]) -> bool:
-    """Whether the last row is a labelled total. A last row that may be a total is refused."""
-    last = len(values) - 1
-    if last < 2 or sheet.lines is None:
-        return False
-    label = next(
-        (
-            text
-            for column in range(len(sheet.names))
-            if _TOTAL.fullmatch(text := tidy(sheet.typed(last, column)))
-            and tidy(sheet.typed(last - 1, column)) != text
-        ),
-        None,
-    )
-    with np.errstate(all="ignore"):
-        sums = values[:last].sum(axis=0, where=~np.isnan(values[:last]))
-        tolerance = 1e-3 if label else 1e-9  # A labelled total may add up rounded cells.
-        adds_up = np.isclose(values[last], sums, tolerance, 0) & np.isfinite(sums)
-        averages = np.isclose(values[last], sums / last, 1e-2, 0)
-    if label and ((adds_up & (sums != 0)).any() or averages.all()):
-        sheet.notices.append(f"Skipped line {sheet.lines[last]}, the row {quoted(label)}.")
-        return True
-    if label:
-        sheet.notices.append(
-            f"Line {sheet.lines[last]}, {quoted(label)}, does not add up the rows above, and is "
-            f"read as data. To leave it out, pass --last-line {sheet.lines[last] - 1}."
-        )
-    elif last >= _FEWEST_ROWS_OF_A_TOTAL and adds_up.all() and _has_several_terms(values[:last]):
-        raise ValueError(
-            f"{sheet.where(last)}: the row is the sum of the rows above. Pass --last-line "
-            f"{sheet.lines[last] - 1} if it is a total, or --last-line {sheet.lines[last]} if not."
-        )
-    return False
-
-
-def _has_several_terms(values: NDArray[Any]) -> bool:
-    return bool((np.count_nonzero(values, axis=0) > 2).any() and values.sum(axis=0).any())
 
 
 def cell_error(sheet: Sheet, row: int, position: int, problem: str, advice: str) -> ValueError:

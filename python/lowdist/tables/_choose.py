@@ -6,13 +6,14 @@ import difflib
 import re
 import shlex
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lowdist.tables._numbers import Numbers, is_code
+from lowdist.tables._numbers import Numbers, is_code, matches
 from lowdist.tables._sheet import Sheet
 from lowdist.tables._words import listed, quoted
 
@@ -20,11 +21,13 @@ _GEOGRAPHIC_WORDS = (
     {"lat", "latitude", "latitud", "breitengrad"},
     {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
 )
+_EAST_THEN_NORTH = {("x", "y"), ("länge", "breite")}
 _DATE_WORDS = {"date", "datum", "fecha", "datetime", "timestamp", "created"}
 #: A spreadsheet counts days from 1900. These are the years 1950 to 2100, and 2000 to 2040.
 _SERIAL_DATES, _RECENT_SERIAL_DATES = (18_264, 73_051), (36_526, 51_136)
 _RECENT_UNIX_TIMES = (946_684_800, 2_208_988_800)
-_FEWEST_ROWS_OF_A_PATTERN = 10
+_COMPACT_DATES = (1900_01_01, 2100_12_31)
+_FEWEST_ROWS_OF_A_PATTERN = 5
 
 
 def find_columns(sheet: Sheet, wanted: str | Sequence[str]) -> list[int]:
@@ -91,20 +94,27 @@ def named_like_coordinates(names: Sequence[str]) -> tuple[list[int], list[int]]:
     return found[0], found[1]
 
 
-def latitude_and_longitude(sheet: Sheet, positions: list[int]) -> list[int]:
-    """The two of `positions` that hold latitude and longitude, in that order."""
-    names = [sheet.names[position] for position in positions]
-    latitudes, longitudes = named_like_coordinates(names)
+def named_pair(sheet: Sheet, positions: list[int]) -> list[int] | None:
+    """Latitude and longitude, if exactly one of `positions` is named like each."""
+    latitudes, longitudes = named_like_coordinates([sheet.names[i] for i in positions])
     if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes:
         return [positions[latitudes[0]], positions[longitudes[0]]]
+    return None
+
+
+def latitude_and_longitude(sheet: Sheet, positions: list[int], *, in_order: bool) -> list[int]:
+    """The two of `positions` that hold latitude and longitude. `in_order` is the user's word."""
+    if pair := named_pair(sheet, positions):
+        return pair
+    names = [sheet.names[position] for position in positions]
     if len(positions) != 2:
         raise ValueError(
             f"{sheet.file}: the haversine metric needs one latitude and one longitude, but the "
             f"columns are {listed(names)}. Pass --columns LATITUDE,LONGITUDE."
         )
-    if latitudes == [1] or longitudes == [0]:
-        return positions[::-1]
-    return positions
+    latitudes, longitudes = named_like_coordinates(names)
+    east_first = not in_order and tuple(map(_fold, names)) in _EAST_THEN_NORTH
+    return positions[::-1] if east_first or latitudes == [1] or longitudes == [0] else positions
 
 
 def reasons_to_leave_out(
@@ -120,6 +130,7 @@ def reasons_to_leave_out(
         elif re.sub("_[0-9]+$", "", sheet.names[i]) in answers:
             reasons[i] = "an earlier answer"
     numeric = [i for i in numbers if i not in reasons and numbers[i].values.ndim == 1]
+    doubts = defaultdict(list)
     for i in numeric if len(numeric) > 1 else []:
         name, values = sheet.names[i], numbers[i].values
         nameless = name.startswith(("Unnamed: ", "__index_level_")) or (
@@ -127,31 +138,42 @@ def reasons_to_leave_out(
         )
         if nameless and _is_index(values):
             reasons[i] = "row numbers"
-        elif _words(name) & _DATE_WORDS and _all_within(values, *_SERIAL_DATES):
-            reasons[i] = "spreadsheet dates"
-        elif sheet.lines is not None and (doubt := _doubt(values)):
-            sheet.notices.append(
-                f"Column {quoted(name)} {doubt}. If it is not a measurement, pass "
-                f"--exclude {shlex.quote(name)}."
-            )
+        elif "id" in _words(name) and _is_index(values):
+            reasons[i] = "identifiers"
+        elif _words(name) & _DATE_WORDS and (
+            _all_within(values, *_SERIAL_DATES) or _all_within(values, *_COMPACT_DATES)
+        ):
+            reasons[i] = "dates"
+        elif sheet.lines is not None and (doubt := _doubt(sheet, i, values)):
+            doubts[doubt].append(name)
+    for doubt, names in doubts.items():
+        sheet.notices.append(
+            f"Used as a measurement, although it {doubt}: {listed(names)}. To leave a column out, "
+            f"pass --exclude {shlex.quote(names[0])}."
+        )
     return reasons
 
 
 def _is_index(values: NDArray[Any]) -> bool:
     """Whether the values are distinct whole numbers, as a filtered data frame's row labels are."""
     whole = (values >= 0).all() and (values == np.floor(values)).all()
-    return bool(whole and len(np.unique(values)) == len(values))
+    return bool(whole and np.diff(np.sort(values)).all())
 
 
 def _all_within(values: NDArray[Any], low: float, high: float) -> bool:
     return bool(low <= np.fmin.reduce(values) and np.fmax.reduce(values) <= high)
 
 
-def _doubt(values: NDArray[Any]) -> str | None:
+def _doubt(sheet: Sheet, position: int, values: NDArray[Any]) -> str | None:
+    assert not isinstance(sheet.cells, np.ndarray)
+    top = sheet.cells.column(position)[:1000]
+    if "id" in _words(sheet.names[position]) or matches(top, r"^\s*0[0-9]{2,}\s*$").any():
+        return "may hold codes"
     if len(values) < _FEWEST_ROWS_OF_A_PATTERN:
         return None
     if values[0] in (0, 1) and (values[1:] == values[:-1] + 1).all():
         return "only counts the rows"
     if any(_all_within(values[:1000] / unit, *_RECENT_UNIX_TIMES) for unit in (1, 1e3, 1e6)):
         return "may hold Unix times"
-    return "may hold spreadsheet dates" if _all_within(values, *_RECENT_SERIAL_DATES) else None
+    is_dated = _all_within(values, *_RECENT_SERIAL_DATES) or _all_within(values, *_COMPACT_DATES)
+    return "may hold dates" if is_dated else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import csv
 import re
+from dataclasses import replace
 from itertools import islice
 
 import charset_normalizer
@@ -75,7 +76,7 @@ def split_rows(file: str, body: bytes, layout: Layout) -> Sheet:
     """Splits the lines below the header, leaving out empty rows and comments."""
     sheet = _split_regular(file, body, layout)
     if sheet is None:
-        sheet = _split_irregular(file, body, layout)
+        sheet = _split_above_footer(file, body, layout) or _split_irregular(file, body, layout)
     sheet.delimiter = layout.delimiter
     blank = np.ones(len(sheet), bool)
     for column in sheet.arrow():
@@ -118,6 +119,23 @@ def _split_regular(file: str, body: bytes, layout: Layout) -> Sheet | None:
         if len(cells) != line_ends + (not body.endswith((b"\n", b"\r"))):
             return None
     return Sheet(file, layout.headings, cells, layout.first_line + np.arange(len(cells)))
+
+
+def _split_above_footer(file: str, body: bytes, layout: Layout) -> Sheet | None:
+    """The fast way for all but the last lines, where notes often break the pattern."""
+    head = body.rsplit(b"\n", _MOST_FOOTER_ROWS)[0] + b"\n"
+    if len(head) * 2 < len(body) or head.count(b'"') % 2:
+        return None
+    if (top := _split_regular(file, head, layout)) is None:
+        return None
+    tail = replace(layout, first_line=layout.first_line + len(top))
+    sheet = _split_irregular(file, body[len(head) :], tail)
+    assert top.lines is not None
+    assert sheet.lines is not None
+    sheet.cells = pa.concat_tables([top.cells, sheet.cells])
+    sheet.lines = np.concatenate([top.lines, sheet.lines])
+    sheet.short_rows = {len(top) + row: fields for row, fields in sheet.short_rows.items()}
+    return sheet
 
 
 def _split_irregular(file: str, body: bytes, layout: Layout) -> Sheet:

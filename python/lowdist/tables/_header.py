@@ -40,7 +40,7 @@ def first_data_line(sample: Sample, header: Record | None) -> int:
         return next((row for row in sample.rows if not _is_title(sample, row)), sample.rows[0]).line
     line = sample.line_after(header)
     for row in sample.rows:
-        if row.line == line and _is_units(sample, row):
+        if row.line == line and (_is_units(sample, row) or _is_rule(row)):
             line = sample.line_after(row)
     return line
 
@@ -50,7 +50,8 @@ def commented_header(sample: Sample, lines: list[str], first_line: int) -> Recor
     comment = lines[first_line - 2].lstrip() if 1 < first_line <= len(lines) else ""
     if not comment.startswith("#"):
         return None
-    row = next(split_records([comment.lstrip("# ")], sample.delimiter, first_line=first_line - 1))
+    names = comment if comment.startswith("# of ") else comment.lstrip("# ")
+    row = next(split_records([names], sample.delimiter, first_line=first_line - 1))
     return row if len(row.cells) == sample.width and all(map(is_word, row.cells)) else None
 
 
@@ -69,6 +70,13 @@ def _is_units(sample: Sample, row: Record) -> bool:
         and any(map(is_word, sample.measures(row)))
         and set(row.filled) <= set(sample.numeric)
         and not any(re.search(r"(?<![a-zA-Z^])[0-9]", cell) for cell in row.cells)
+    )
+
+
+def _is_rule(row: Record) -> bool:
+    """Whether a row underlines the header, as in Markdown and in a database's printouts."""
+    return len(row.filled) > 1 and all(
+        re.fullmatch(" *:?---+:? *", row.cells[i]) for i in row.filled
     )
 
 

@@ -109,6 +109,11 @@ def _refuse_wrong_split(sample: Sample, first_line: int, options: TextOptions) -
     rows = [row for row in sample.rows if row.line >= first_line]
     if sample.delimiter != "," or options.delimiter or not rows:
         return
+    spaced = Sample(sample.file, sample.lines, " ", first_line)
+    if spaced.has_commas_in_numbers() and spaced.fit()[0] > len(rows) - 1:
+        raise sample.error(
+            rows[0], "could be split at blanks or commas. Pass --delimiter space or comma."
+        )
     has_fraction = any(re.match("0[0-9]", row.cells[-1]) for row in rows)
     if (above or has_fraction) and all(_is_one_number(row) for row in rows):
         raise sample.error(

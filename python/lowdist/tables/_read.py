@@ -11,14 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lowdist.tables import _binary
-from lowdist.tables._cells import cell_error, complete_rows, ends_in_total, refuse_rounded_integers
-from lowdist.tables._choose import find_columns, latitude_and_longitude, reasons_to_leave_out
+from lowdist.tables._cells import cell_error, complete_rows, refuse_rounded_integers
+from lowdist.tables._choose import (
+    find_columns,
+    latitude_and_longitude,
+    named_pair,
+    reasons_to_leave_out,
+)
 from lowdist.tables._delimited import read_delimited
 from lowdist.tables._numbers import ColumnReader, Numbers, is_code, missing_codes
 from lowdist.tables._ply import read_ply
 from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source, open_source
 from lowdist.tables._table import Table
+from lowdist.tables._totals import summary_rows
 from lowdist.tables._words import listed
 
 _FOREIGN_FORMATS = {
@@ -78,8 +84,9 @@ def read_table(
         raise ValueError(f"--delimiter must be one ASCII character, but it is {delimiter!r}.")
     if isinstance(header, int) and first_line and first_line <= header:
         raise ValueError(f"--first-line {first_line} must be below --header {header}.")
+    options = TextOptions(delimiter, encoding, header, first_line, last_line)
     with open_source(os.fspath(path)) as source:
-        sheet = _read_sheet(source, TextOptions(delimiter, encoding, header, first_line, last_line))
+        sheet = _read_sheet(source, options)
     if not len(sheet):
         raise ValueError(f"{sheet.file}: the file has no rows of data.")
 
@@ -87,6 +94,8 @@ def read_table(
     asked_for = columns is not None
     candidates = find_columns(sheet, columns) if columns is not None else sheet.coordinates
     positions = [i for i in candidates or range(len(sheet.names)) if i not in excluded]
+    if geographic and (pair := named_pair(sheet, positions)):
+        positions, asked_for = pair, True
     codes = missing_codes(missing)
     reasons: dict[int, str] = {}
     numbers: dict[int, Numbers] = {}
@@ -101,7 +110,7 @@ def read_table(
         advice = f"among {found}. See --columns, --header and --delimiter" if found else "is left"
         raise ValueError(f"{sheet.file}: no numeric column {advice}.")
     if geographic:
-        positions = latitude_and_longitude(sheet, positions)
+        positions = latitude_and_longitude(sheet, positions, in_order=asked_for)
     left_out = {
         sheet.names[i]: reasons.get(i, "not chosen")
         for i in sorted(set(range(len(sheet.names))) - set(positions))
@@ -110,10 +119,11 @@ def read_table(
     values, names, sources = _gather(sheet, numbers, positions)
     if codes:
         values = np.where(is_code(values, codes), np.nan, values)
-    if not last_line and ends_in_total(sheet, values):
-        sheet.drop(np.array([len(sheet) - 1]))
-        values = values[:-1]
-    _refuse_faults(sheet, {i: numbers[i] for i in positions if i in numbers})
+    totals = summary_rows(sheet, values, options)
+    _refuse_faults(sheet, {i: numbers[i] for i in positions if i in numbers}, totals)
+    if totals:
+        sheet.drop(np.array(totals))
+        values = np.delete(values, totals, axis=0)
     rows = complete_rows(sheet, values, sources, drop_missing=drop_missing)
     refuse_rounded_integers(sheet, values, sources)
     kept = values if len(rows) == len(values) else values[rows]
@@ -167,13 +177,15 @@ def _gather(
     return np.column_stack([numbers[i].values for i in positions]), names, sources
 
 
-def _refuse_faults(sheet: Sheet, numbers: dict[int, Numbers]) -> None:
+def _refuse_faults(sheet: Sheet, numbers: dict[int, Numbers], totals: list[int]) -> None:
     faults = [(column.fault, i) for i, column in numbers.items() if column.fault]
-    if faults and min(faults)[0][0] < len(sheet):  # A later fault is the label of a total.
+    # A total's label may stand in a numeric column. Only a column's first fault is known, so it
+    # is forgiven only if no data follow.
+    if faults and any(row not in totals for row in range(min(faults)[0][0], len(sheet))):
         (row, problem), position = min(faults)
         text, name = sheet.typed(row, position).strip(), sheet.names[position]
         if numbers[position].unsuitable:
-            advice = "The column is not numeric, so leave it out of --columns."
+            advice = "The column is not numeric. Convert it, or choose others with --columns."
         else:
             advice = f"Mend it, or pass --exclude {shlex.quote(name)}"
             if sheet.lines is not None and len(text) <= 30:

@@ -40,10 +40,15 @@ class Sample:
             return 0, 0
         agreeing: float = sum(len(row.cells) == self.width for row in self.body)
         numbers = "".join(self.measures(self.data[-1]))
-        if self.delimiter == " " and len(self.numeric) < self.width:
-            # Words are full of blanks. With decimal commas, the header casts the deciding vote.
-            agreeing = agreeing - 0.5 if "," in numbers else agreeing / 2
+        if self.delimiter == " " and len(self.numeric) < self.width:  # Words are full of blanks.
+            if not self.has_commas_in_numbers():
+                agreeing /= 2
+            elif len(self.numeric) == 1:
+                agreeing -= 0.5  # Only a header can show that "Sample 1,5" ends in one number.
         return agreeing, len(numbers)
+
+    def has_commas_in_numbers(self) -> bool:
+        return any("," in cell for row in self.data for cell in self.measures(row))
 
     def line_after(self, row: Record) -> int:
         return self._next_line.get(row.line, len(self.lines) + 1)

@@ -1,0 +1,87 @@
+"""Finds the rows that add up or average the others."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lowdist.tables._notation import tidy
+from lowdist.tables._sheet import Sheet, TextOptions
+from lowdist.tables._words import quoted
+
+_SUM_WORDS = "totals?|totale|totaal|sum|summe|somme|gesamt|insgesamt|итого|合計|合计"
+_SUMMARY_LABEL = re.compile(rf"(?i)(grand |overall )?({_SUM_WORDS}|average|mean):?")
+_MENTIONS_A_SUM = re.compile(rf"(?i)\b({_SUM_WORDS})\b")
+_MOST_SUMMARY_ROWS = 4
+_FEWEST_ROWS_OF_A_TOTAL = 6  # Among fewer, one row may well be the sum of the others by chance.
+
+
+def summary_rows(sheet: Sheet, values: NDArray[Any], options: TextOptions) -> list[int]:
+    """The first and last rows that are labelled as totals or averages, and that add up."""
+    if len(values) < 3 or sheet.lines is None:
+        return []
+    labels: dict[int, str] = {}
+    start, end = 0, len(values)
+    while not options.last_line and end > max(2, len(values) - _MOST_SUMMARY_ROWS):
+        if not (label := _summary_label(sheet, end - 1, end - 2)):
+            break
+        end -= 1
+        labels[end] = label
+    if not options.first_line and end > 2 and (label := _summary_label(sheet, 0, 1)):
+        start, labels[0] = 1, label
+    parts, found = values[start:end], []
+
+    with np.errstate(all="ignore"):
+        if not labels:
+            if not options.last_line:
+                _refuse_unlabelled_total(sheet, values)
+            return []
+        known = ~np.isnan(parts)
+        sums = parts.sum(axis=0, where=known)
+        for row, label in sorted(labels.items()):
+            line, is_plain = sheet.lines[row], _SUMMARY_LABEL.fullmatch(label)
+            # A total may add up rounded cells, and need not add up rates.
+            adds_up = np.isclose(values[row], sums, 1e-3, 0) & np.isfinite(sums) & (sums != 0)
+            if is_plain:
+                means = sums / known.sum(axis=0)
+                is_summary = adds_up.any() or np.isclose(values[row], means, 1e-2, 0).all()
+            else:  # It may be a name, such as "Total Energies".
+                is_summary = adds_up.mean() >= 0.5
+            if is_summary:
+                found.append(row)
+                sheet.notices.append(f"Skipped line {line}, the row {quoted(label)}.")
+            elif is_plain:
+                option = f"--last-line {line - 1}" if row else f"--first-line {line + 1}"
+                sheet.notices.append(
+                    f"Line {line}, {quoted(label)}, does not add up the other rows, and is read "
+                    f"as data. To leave it out, pass {option}."
+                )
+    return found
+
+
+def _summary_label(sheet: Sheet, row: int, neighbour: int) -> str | None:
+    for column in range(len(sheet.names)):
+        text = tidy(sheet.typed(row, column))
+        is_label = _SUMMARY_LABEL.fullmatch(text) or _MENTIONS_A_SUM.search(text)
+        if is_label and tidy(sheet.typed(neighbour, column)) != text:
+            return text
+    return None
+
+
+def _refuse_unlabelled_total(sheet: Sheet, values: NDArray[Any]) -> None:
+    assert sheet.lines is not None
+    parts, line = values[:-1], sheet.lines[-1]
+    sums = parts.sum(axis=0, where=~np.isnan(parts))
+    adds_up = (np.isclose(values[-1], sums, 1e-9, 0) & np.isfinite(sums)).all()
+    if len(parts) >= _FEWEST_ROWS_OF_A_TOTAL and adds_up and _has_several_terms(parts):
+        raise ValueError(
+            f"{sheet.where(len(parts))}: the row is the sum of the rows above. Pass --last-line "
+            f"{line - 1} if it is a total, or --last-line {line} if not."
+        )
+
+
+def _has_several_terms(values: NDArray[Any]) -> bool:
+    return bool((np.count_nonzero(values, axis=0) > 2).any() and values.sum(axis=0).any())
