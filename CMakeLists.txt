@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(lowdist VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOWDIST_BUILD_TESTS "Build the C++ tests" OFF)
-option(LOWDIST_BUILD_PYTHON "Build the Python extension" ${SKBUILD})
+option(LOWDIST_BUILD_PYTHON "Build the Python extension" OFF)
 option(LOWDIST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
