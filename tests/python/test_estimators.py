@@ -140,3 +140,19 @@ def test_input_gets_lowdists_checks(estimator):
 def test_unsupported_settings_are_refused(estimator, message):
     with pytest.raises(ValueError, match=message):
         estimator.fit(X)
+
+
+@pytest.mark.parametrize("estimator", [SingleLinkage(), HDBSCAN(2)], ids=repr)
+@pytest.mark.parametrize(
+    "column",
+    [
+        1700000000000000000 + np.array([0, 1, 3]),
+        ["a", "b", "c"],
+        pd.array([0, None, 3], "Int64"),
+        pd.date_range("2024", periods=3),
+    ],
+    ids=["nanoseconds", "text", "missing", "dates"],
+)
+def test_a_bad_column_of_a_data_frame_is_named(estimator, column):
+    with pytest.raises(ValueError, match="column 'bad'"):
+        estimator.fit(pd.DataFrame({"x": [0.5, 1.5, 4], "bad": column}))

@@ -175,3 +175,16 @@ def test_absurd_sizes_are_refused_within_a_memory_cap(tmp_path):
     assert run.stdout.split() == ["2"] * len(paths)
     for path, line in zip(paths, run.stderr.splitlines(), strict=True):
         assert line.startswith(f"lowdist: error: {path}: the ")
+
+
+def test_lists_of_integers_are_read_on_request(tmp_path):
+    pq.write_table(pa.table({"codes": [[1, 2], [3, 5]], "x": [7, 9]}), tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").columns == ["x"]
+    assert read_table(tmp_path / "a.parquet", columns="codes").values.tolist() == [[1, 2], [3, 5]]
+
+
+@pytest.mark.skipif(np.dtype(np.longdouble).itemsize == 8, reason="long double is float64 here")
+def test_long_doubles_are_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((2, 2), np.longdouble))
+    with pytest.raises(ValueError, match="Save it as float64"):
+        read_table(tmp_path / "a.npy")

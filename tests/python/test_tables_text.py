@@ -69,6 +69,7 @@ SAME_TABLE = {
     "identifiers": "customerID,x,y\n007,1.5,-20\n912,2.25,3000\n33,4,7\n",
     "compact dates": "date,x,y\n20240131,1.5,-20\n20240201,2.25,3000\n20231231,4,7\n",
     "pandas index": ",name,x,y\n0,Ada,1.5,-20\n1,Bo,2.25,3000\n5,Cy,4,7\n",
+    "stacked pandas indexes": ",x,y\n0,1.5,-20\n1,2.25,3000\n0,4,7\n",
     "r row names": '"x" "y"\n"1" 1.5 -20\n"2" 2.25 3000\n"3" 4 7\n',
     "serial dates": "date,x,y\n45301,1.5,-20\n45333,2.25,3000\n45363,4,7\n",
     "earlier answer": "x,y,cluster\n1.5,-20,0\n2.25,3000,1\n4,7,0\n",

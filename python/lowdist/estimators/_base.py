@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
+from lowdist._arrays import as_points
 from lowdist._tree import SpanningTree
 
 
@@ -16,11 +17,13 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
 
     def _validated(self, X: ArrayLike, *, reset: bool, **checks: Any) -> NDArray[Any]:
-        # Masks and NaN are left to lowdist's checks, which name the row.
+        # lowdist's checks name the row and the column. scikit-learn's would ignore a mask, and
+        # round a data frame's large integers.
+        points = as_points(X) if hasattr(X, "iloc") or isinstance(X, np.ma.MaskedArray) else None
         checked: NDArray[Any] = validate_data(
             self, X, reset=reset, ensure_all_finite=False, **checks
         )
-        return X if isinstance(X, np.ma.MaskedArray) else checked
+        return checked if points is None else points
 
     def _threads(self) -> int | None:
         return None if self.n_jobs is None else effective_n_jobs(self.n_jobs)

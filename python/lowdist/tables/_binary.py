@@ -36,6 +36,8 @@ def read_npy(source: Source) -> Sheet:
     fields = [dtype[name] for name in dtype.names or ()]
     if not (all(part.kind in "biufSU" for part in fields) if fields else dtype.kind in "biuf"):
         raise source.error(f"the array's type is {dtype}, but real numbers are needed.")
+    if any(part.kind == "f" and part.itemsize > 8 for part in fields or [dtype]):
+        raise source.error("the array holds long doubles. Save it as float64.")
     array = source.read_array(dtype, shape[::-1] if fortran_order else shape)
     source.expect_end()
     array = np.atleast_1d(array.T if fortran_order else array)
@@ -82,10 +84,12 @@ def read_parquet(source: Source) -> Sheet:
     return Sheet(source.name, table.column_names, table, coordinates=vectors)
 
 
-def is_vector(kind: pa.DataType) -> bool:
-    """Whether a column holds a list of floats in each cell, as embeddings do."""
-    lists = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
-    return isinstance(kind, lists) and pa.types.is_floating(kind.value_type)
+def is_vector(kind: pa.DataType, *, integers: bool = False) -> bool:
+    """Whether each cell is a list of floats, as in embeddings. Integers are more often tokens."""
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return False
+    item = kind.value_type
+    return bool(pa.types.is_floating(item) or (integers and pa.types.is_integer(item)))
 
 
 def records_sheet(source: Source, records: NDArray[Any]) -> Sheet:

@@ -22,6 +22,7 @@ _GEOGRAPHIC_WORDS = (
     {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
 )
 _EAST_THEN_NORTH = {("x", "y"), ("länge", "breite")}
+_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "phone"}
 _DATE_WORDS = {"date", "datum", "fecha", "datetime", "timestamp", "created"}
 #: A spreadsheet counts days from 1900. These are the years 1950 to 2100, and 2000 to 2040.
 _SERIAL_DATES, _RECENT_SERIAL_DATES = (18_264, 73_051), (36_526, 51_136)
@@ -136,9 +137,9 @@ def reasons_to_leave_out(
         nameless = name.startswith(("Unnamed: ", "__index_level_")) or (
             i == 0 and not sheet.headings[0].strip() and any(sheet.headings)
         )
-        if nameless and _is_index(values):
+        if nameless and _are_whole(values):
             reasons[i] = "row numbers"
-        elif "id" in _words(name) and _is_index(values):
+        elif "id" in _words(name) and _are_whole(values) and np.diff(np.sort(values)).all():
             reasons[i] = "identifiers"
         elif _words(name) & _DATE_WORDS and (
             _all_within(values, *_SERIAL_DATES) or _all_within(values, *_COMPACT_DATES)
@@ -154,10 +155,8 @@ def reasons_to_leave_out(
     return reasons
 
 
-def _is_index(values: NDArray[Any]) -> bool:
-    """Whether the values are distinct whole numbers, as a filtered data frame's row labels are."""
-    whole = (values >= 0).all() and (values == np.floor(values)).all()
-    return bool(whole and np.diff(np.sort(values)).all())
+def _are_whole(values: NDArray[Any]) -> bool:
+    return bool((values >= 0).all() and (values == np.floor(values)).all())
 
 
 def _all_within(values: NDArray[Any], low: float, high: float) -> bool:
@@ -167,7 +166,7 @@ def _all_within(values: NDArray[Any], low: float, high: float) -> bool:
 def _doubt(sheet: Sheet, position: int, values: NDArray[Any]) -> str | None:
     assert not isinstance(sheet.cells, np.ndarray)
     top = sheet.cells.column(position)[:1000]
-    if "id" in _words(sheet.names[position]) or matches(top, r"^\s*0[0-9]{2,}\s*$").any():
+    if _words(sheet.names[position]) & _CODE_WORDS or matches(top, r"^\s*0[0-9]{2,}\s*$").any():
         return "may hold codes"
     if len(values) < _FEWEST_ROWS_OF_A_PATTERN:
         return None

@@ -59,7 +59,7 @@ class ColumnReader:
             return Numbers(column.to_numpy())
         if pa.types.is_decimal(kind) or (pa.types.is_boolean(kind) and asked_for):
             return Numbers(pc.cast(column, pa.float64()).to_numpy())
-        if is_vector(kind):
+        if is_vector(kind, integers=asked_for):
             return self._read_vectors(column)
         is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
         if is_text and (asked_for or self.sheet.lines is not None):
@@ -73,7 +73,8 @@ class ColumnReader:
         if (odd := np.flatnonzero((lengths != width) & (lengths > 0))).size:
             fault = (int(odd[0]), f"has {lengths[odd[0]]} values, but the rows above have {width}")
             return Numbers(np.zeros(len(column)), fault)
-        flat = pc.list_flatten(column).to_numpy()
+        items = pc.list_flatten(column)
+        flat = (items if pa.types.is_floating(items.type) else items.cast(pa.float64())).to_numpy()
         values = np.full((len(column), max(width, 1)), np.nan, flat.dtype)
         values[lengths > 0] = flat.reshape(-1, values.shape[1])
         return Numbers(values)

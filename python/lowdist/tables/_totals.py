@@ -57,7 +57,7 @@ def summary_rows(sheet: Sheet, values: NDArray[Any], options: TextOptions) -> li
                 option = f"--last-line {line - 1}" if row else f"--first-line {line + 1}"
                 sheet.notices.append(
                     f"Line {line}, {quoted(label)}, does not add up the other rows, and is read "
-                    f"as data. To leave it out, pass {option}."
+                    f"as data. To leave it out, pass {option}. Remove any subtotals too."
                 )
     return found
 
