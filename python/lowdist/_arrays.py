@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lowdist import _core
+from lowdist._names import longitude_comes_first
+from lowdist._run import as_name
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Points = NDArray[np.floating[Any]]
@@ -13,9 +17,19 @@ Points = NDArray[np.floating[Any]]
 _EXACT_INTEGERS = 2**53
 
 
-def as_points(data: ArrayLike, name: str = "X") -> Points:
-    """Return rows of float32 or float64 with adjacent columns. A flat array is one column."""
+def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
+    """Return rows of float32 or float64 with adjacent columns. A flat array is one column.
+
+    For haversine, columns that are named as longitude and latitude are put the other way round.
+    """
     array = _from_frame(data, name) if hasattr(data, "iloc") else _from_array(data, name)
+    names = getattr(data, "columns", ())
+    if (
+        len(names) == array.shape[1] == 2
+        and _core.metric_name(as_name(metric, "metric")) == "haversine"
+        and longitude_comes_first([str(label) for label in names], in_order=True)
+    ):
+        array = array[:, ::-1]
     array = _as_floats(array, name)
     rows, columns = array.strides
     if columns == array.itemsize and rows >= array.shape[1] * columns and array.flags.aligned:

@@ -129,7 +129,9 @@ class Hdbscan:
         if self.columns is not None and hasattr(queries, "columns"):
             check_same_columns(self.columns, list(queries.columns))
         run = run_options(search, seed, threads, memory, progress)
-        return _core.predict_hdbscan(self, self.points, as_points(queries, "queries"), run)
+        return _core.predict_hdbscan(
+            self, self.points, as_points(queries, self.tree.metric, "queries"), run
+        )
 
     def plot(self, ax: Axes | None = None, *, kind: str = "condensed_tree") -> Axes:
         """Draw the "condensed_tree", or a "scatter" of the rows. Needs matplotlib."""
@@ -199,7 +201,7 @@ def hdbscan(
     >>> hdbscan([0, 1, 2, 5, 8, 9, 10], min_cluster_size=3, min_samples=2).labels.tolist()
     [0, 0, 0, -1, 1, 1, 1]
     """
-    points = as_points(X)
+    points = as_points(X, metric)
     selection = _checked(
         Selection(
             min_cluster_size,

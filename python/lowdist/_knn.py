@@ -28,12 +28,12 @@ def knn(
     >>> knn([[0.0], [1.0], [3.0]], 1)[1].ravel().tolist()
     [1, 0, 1]
     """
-    points = as_points(X)
+    points = as_points(X, metric)
     if hasattr(X, "columns") and hasattr(queries, "columns"):
         check_same_columns(list(X.columns), list(queries.columns))  # type: ignore[union-attr]
     return _core.knn(
         points,
-        None if queries is None else as_points(queries, "queries"),
+        None if queries is None else as_points(queries, metric, "queries"),
         as_count(k, "k", len(points)),
         as_name(metric, "metric"),
         run_options(search, seed, threads, memory, progress),

@@ -130,7 +130,7 @@ def spanning_tree(
     >>> tree.weights.tolist(), tree.cut(2).tolist()
     ([5.0, 12.0], [0, 0, 1])
     """
-    points = as_points(X)
+    points = as_points(X, metric)
     fields = _core.spanning_tree(
         points,
         as_name(metric, "metric"),

@@ -22,7 +22,7 @@ def verify(
 ) -> bool:
     """Check every claim of `result` against `X`. Return True, or raise `ValueError` with the cause.
 
-    The check shares no logic with the solver, and uses range searches. With `brute=True` it
+    The check uses the solver's neighbour search but none of its logic. With `brute=True` it
     compares all pairs in plain loops instead, in quadratic time.
 
     For HDBSCAN it also checks the condensed tree, and then selects the clusters from it again.
@@ -31,7 +31,7 @@ def verify(
         raise ValueError(f"result must be a result from lowdist, but it is {type(result).__name__}")
     run = run_options(search, seed, threads, memory, progress)
     if isinstance(result, Hdbscan):
-        _core.verify_hdbscan(result, as_points(X), bool(brute), run)
+        _core.verify_hdbscan(result, as_points(X, result.tree.metric), bool(brute), run)
     else:
-        _core.verify_tree(result, as_points(X), bool(brute), run)
+        _core.verify_tree(result, as_points(X, result.metric), bool(brute), run)
     return True

@@ -27,26 +27,37 @@ HWY_INLINE double real_key(const A* first, double first_factor, const B* second,
     return hn::Sub(hn::Mul(x, hn::Set(kDoubles, first_factor)),
                    hn::Mul(y, hn::Set(kDoubles, second_factor)));
   };
-  constexpr std::size_t kChains = 4;
-  Doubles sums[kChains];
+  const auto rest = [&](double key, std::size_t begin) HWY_ATTR {
+    return kernels::sum_in_order<N>(key, begin, dims, [&](std::size_t dim) {
+      return first[dim] * first_factor - second[dim] * second_factor;
+    });
+  };
+  // A maximum is the same in any order.
+  if (N != Norm::linf && dims <= kernels::kSequentialDims) return rest(0.0, 0);
+
+  // Sixteen partial sums, however wide the vectors are.
+  constexpr std::size_t kSums = 16;
+  Doubles sums[kSums / kDoubleLanes];
   for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
   std::size_t dim = 0;
-  while (dim + kChains * kDoubleLanes <= dims) {
+  while (dim + kSums <= dims) {
     for (Doubles& sum : sums) {
-      sum = accumulate_fused<N>(sum, difference(dim));
+      sum = accumulate<N>(sum, difference(dim));
       dim += kDoubleLanes;
     }
   }
-  Doubles total = combine<N>(combine<N>(sums[0], sums[1]), combine<N>(sums[2], sums[3]));
-  for (; dim + kDoubleLanes <= dims; dim += kDoubleLanes) {
-    total = accumulate_fused<N>(total, difference(dim));
+  HWY_ALIGN double parts[kSums];
+  for (std::size_t index = 0; const Doubles& sum : sums) {
+    hn::Store(sum, kDoubles, parts + index++ * kDoubleLanes);
   }
-  total = N == Norm::linf ? hn::MaxOfLanes(kDoubles, total) : hn::SumOfLanes(kDoubles, total);
-  for (; dim < dims; ++dim) {
-    const double rest = first[dim] * first_factor - second[dim] * second_factor;
-    total = accumulate<N>(total, hn::Set(kDoubles, rest));
+#pragma GCC unroll 4
+  for (std::size_t half = kSums / 2; half > 0; half /= 2) {
+    for (std::size_t index = 0; index < half; ++index) {
+      parts[index] = N == Norm::linf ? std::max(parts[index], parts[index + half])
+                                     : parts[index] + parts[index + half];
+    }
   }
-  return hn::GetLane(total);
+  return rest(parts[0], dim);
 }
 
 template <Norm N, bool Multiplied>

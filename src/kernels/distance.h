@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,8 +9,23 @@
 
 namespace lowdist::kernels {
 
+/// Rows up to this long are summed in column order, which a kd-tree's lanes can repeat to the bit.
+inline constexpr std::size_t kSequentialDims = 64;
+
+/// Adds `difference(dim)` to a key for each dim from `begin` to `end`, in that order.
+template <Norm N, class Difference>
+double sum_in_order(double key, std::size_t begin, std::size_t end, const Difference& difference) {
+  for (std::size_t dim = begin; dim < end; ++dim) {
+    const double gap = difference(dim);
+    if constexpr (N == Norm::l2) key += gap * gap;
+    if constexpr (N == Norm::l1) key += std::abs(gap);
+    if constexpr (N == Norm::linf) key = std::abs(gap) > key ? std::abs(gap) : key;
+  }
+  return key;
+}
+
 /// The keys from one row to several, from their differences in double precision. A pair's key has
-/// the same bits in either order and in any batch.
+/// the same bits in either order, in any batch and with every kernel set, so all see the same ties.
 void row_keys(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
               std::span<const Id> second_rows, double* keys);
 

@@ -3,6 +3,7 @@
 #include "linkage/boruvka.h"
 
 #include <cmath>
+#include <tuple>
 
 namespace lowdist::boruvka {
 namespace {
@@ -19,7 +20,10 @@ struct Link {
   Id low_row;
   Id high_row;
 
-  friend auto operator<=>(const Link&, const Link&) = default;
+  friend bool operator<(const Link& x, const Link& y) {
+    return std::tie(x.price, x.weight, x.key, x.low_row, x.high_row) <
+           std::tie(y.price, y.weight, y.key, y.low_row, y.high_row);
+  }
 };
 
 /// A component's best edge so far: its coarse weight, the point that lists it, and its rank there.
@@ -257,14 +261,16 @@ class Forest::Search final : public neighbors::Visitor {
   [[nodiscard]] neighbors::Reach reach(std::size_t slot) const override {
     const double shared = load_shared(reaches_[label(slot)]);
     const Find& own = finds_[slot];
-    // Among one point's edges of equal weight, the lowest row wins, unless cores are in play.
-    const bool by_row = own.key == shared && forest_.candidates_.cores.empty();
-    return {shared, by_row && own.target != kNoId ? forest_.index_.row(own.target) : kNoId};
+    // Among one point's edges of equal weight and key, the lowest row wins.
+    const bool leads = own.target != kNoId &&
+                       forest_.candidates_.weight(own.key, queries_[slot], own.target) == shared;
+    if (!leads) return {shared};
+    return {shared, forest_.index_.row(own.target), own.key};
   }
 
   void visit(std::size_t slot, Id point, double key) override {
     const Link found = link(slot, {key, point});
-    if (finds_[slot].target != kNoId && found >= link(slot, finds_[slot])) return;
+    if (finds_[slot].target != kNoId && link(slot, finds_[slot]) < found) return;
     finds_[slot] = {key, point};
     lower_shared(reaches_[label(slot)], found.weight);
   }
@@ -328,8 +334,8 @@ void Forest::search() {
   // One component may sit out, as the others will come to it.
   const Id idle = busiest(queries);
   best_[idle] = {};
-  queries = {queries.begin(),
-             std::ranges::remove(queries, idle, [&](Id point) { return labels_[point]; }).begin()};
+  queries = {queries.begin(), std::remove_if(queries.begin(), queries.end(),
+                                             [&](Id point) { return labels_[point] == idle; })};
   if (queries.empty()) return;
 
   index_.set_labels(labels_, executor_);

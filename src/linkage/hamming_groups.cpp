@@ -13,6 +13,9 @@
 namespace lowdist::hamming {
 namespace {
 
+/// A pass spends on one row about what the screen spends on a quarter of this many pairs.
+constexpr std::size_t kPairsPerPassedRow = 256;
+
 /// Two points, the lower above, so that pairs sort by row.
 using Pair = std::uint64_t;
 
@@ -127,25 +130,28 @@ class GroupKruskal {
 
 }  // namespace
 
-bool grouping_pays(std::size_t rows, std::size_t columns) {
-  return columns <= 24 && rows >= std::size_t{16} << columns;
-}
-
-void connect_by_groups(const Rows& rows, std::span<const Id> ids, std::size_t columns,
+bool connect_by_groups(const Rows& rows, std::span<const Id> ids, std::size_t columns,
                        std::span<PackedEdge> edges, Executor& executor) {
+  const std::size_t affordable = ids.size() / kPairsPerPassedRow;
+  if (columns > 32 || columns > affordable) return false;
   GroupKruskal kruskal(rows, ids, executor);
-  for (std::size_t distance = 1, written = 0; written < edges.size(); ++distance) {
+  std::vector<std::uint32_t> masks = {~0U};
+  for (std::size_t distance = 1, written = 0, passes = 0; written < edges.size(); ++distance) {
     executor.stage("joining clusters",
                    static_cast<double>(written) / static_cast<double>(edges.size()));
-    std::vector<std::uint32_t> masks;
-    for (std::uint32_t ignored = 0; ignored < 1U << columns; ++ignored) {
-      if (static_cast<std::size_t>(std::popcount(ignored)) == distance) masks.push_back(~ignored);
+    // Each mask drops one more column, below those that it has dropped.
+    for (const std::uint32_t mask : std::exchange(masks, {})) {
+      for (std::size_t column = 0; column < columns && (mask >> column & 1) != 0; ++column) {
+        masks.push_back(mask ^ 1U << column);
+      }
     }
+    if ((passes += masks.size()) > affordable) return false;
     for (const Pair pair : kruskal.join(masks)) {
       edges[written++] =
           pack_edge(static_cast<double>(distance), ids[pair >> 32], ids[static_cast<Id>(pair)]);
     }
   }
+  return true;
 }
 
 }  // namespace lowdist::hamming

@@ -33,12 +33,11 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
   const std::size_t rows = space.points().count;
   const auto min_samples = static_cast<std::size_t>(options.min_samples);
   const std::span<const Id> originals = distinct.originals();
+  RawTree tree{Buffer<PackedEdge>(rows - 1), {}, 0.0};
+  const std::span<PackedEdge> edges = tree.edges.slice(0, originals.size() - 1);
   if (options.metric == Metric::hamming && min_samples == 1 &&
       options.run.search == Search::automatic &&
-      hamming::grouping_pays(originals.size(), space.columns())) {
-    RawTree tree{Buffer<PackedEdge>(rows - 1), {}, 0.0};
-    hamming::connect_by_groups(space.points(), originals, space.columns(),
-                               tree.edges.slice(0, originals.size() - 1), executor);
+      hamming::connect_by_groups(space.points(), originals, space.columns(), edges, executor)) {
     return tree;
   }
   const auto index = neighbors::build_index(space, originals, boruvka::list_length(min_samples),
@@ -51,8 +50,8 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
   boruvka::Candidates candidates =
       boruvka::find_candidates(*index, distinct, min_samples, slack, executor);
 
-  RawTree tree{Buffer<PackedEdge>(rows - 1), {}, slack > 1.0 ? eps * (1.0 - kEpsMargin) : 0.0};
-  boruvka::connect(*index, candidates, tree.edges.slice(0, index->members() - 1), executor);
+  if (slack > 1.0) tree.eps = eps * (1.0 - kEpsMargin);
+  boruvka::connect(*index, candidates, edges, executor);
   if (min_samples > 1) {
     tree.cores = Buffer<double>(rows);
     executor.for_each(index->members(), kLightBlock, [&](std::size_t point) {

@@ -24,10 +24,17 @@ struct Neighbor {
   }
 };
 
-/// How far a query needs to look. Points at exactly `weight` matter only up to `last_row`.
+/// How far a query needs to look. Points at exactly `weight` matter only up to the plain `key`, and
+/// those at both only up to `last_row`. Without cores, a point's key is its weight.
 struct Reach {
   double weight = kInfinity;
   Id last_row = kNoId;
+  double key = weight;
+
+  [[nodiscard]] bool admits(double its_weight, double its_key, Id its_row) const {
+    return its_weight < weight ||
+           (its_weight == weight && (its_key < key || (its_key == key && its_row <= last_row)));
+  }
 };
 
 /// Receives the results of a scan. A query is named by its *slot*, its place in the batch.

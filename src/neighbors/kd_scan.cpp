@@ -39,15 +39,10 @@ class LaneScan {
     for (std::size_t lane = 0; lane < count_; ++lane) update_reach(lane);
   }
 
-  HWY_INLINE void child_gaps(Id split, Doubles& left, Doubles& right) const {
+  HWY_INLINE void child_gaps(Id split, Doubles& left, Doubles& right) {
     box_keys<N, false>(kDoubles, query_, tree_.child_boxes(split), tree_.dims(), left, right);
-    const std::size_t entry = 2 * std::size_t{split};
-    if (tree_.has_cores()) {
-      left = raised(left, tree_.least_core(entry));
-      right = raised(right, tree_.least_core(entry + 1));
-    }
-    left = foreign(left, tree_.node_label(entry));
-    right = foreign(right, tree_.node_label(entry + 1));
+    left = node_gaps(left, 2 * std::size_t{split});
+    right = node_gaps(right, 2 * std::size_t{split} + 1);
   }
 
   [[nodiscard]] HWY_INLINE hn::Mask<DoubleTag> wants(Doubles weights) const {
@@ -76,7 +71,11 @@ class LaneScan {
       if (hn::AllFalse(kDoubles, wants(least))) continue;
       for (std::size_t index = 0; index < kBatch; ++index) {
         const unsigned lanes = lane_bits(kDoubles, wants(weights[index]));
-        if (lanes != 0) report(static_cast<Id>(first + index), keys[index], lanes);
+        if (lanes == 0) continue;
+        const auto point = static_cast<Id>(first + index);
+        report(
+            point, keys[index],
+            lanes & ~lane_bits(kDoubles, loses_tie(weights[index], keys[index], tree_.row(point))));
       }
     }
   }
@@ -90,6 +89,26 @@ class LaneScan {
   }
 
  private:
+  HWY_INLINE Doubles node_gaps(Doubles keys, std::size_t entry) {
+    const Doubles weights = foreign(
+        tree_.has_cores() ? raised(keys, tree_.least_core(entry)) : keys, tree_.node_label(entry));
+    if (hn::AllFalse(kDoubles, hn::Eq(weights, hn::Load(kDoubles, reaches_)))) return weights;
+    // Whole subtrees can tie, as under Chebyshev distance across a column of zeros and ones.
+    const auto lost = loses_tie(weights, keys, tree_.least_row(entry));
+    skip(hn::IfThenElse(lost, weights, floors_));
+    return hn::IfThenElse(lost, hn::Set(kDoubles, kInfinity), weights);
+  }
+
+  /// The lanes at exactly their reach that Reach::admits would refuse.
+  [[nodiscard]] HWY_INLINE hn::Mask<DoubleTag> loses_tie(Doubles weights, Doubles keys,
+                                                         Id row) const {
+    const Doubles last_keys = hn::Load(kDoubles, last_keys_);
+    const auto late =
+        hn::Gt(hn::Set(kDoubles, static_cast<double>(row)), hn::Load(kDoubles, last_rows_));
+    return hn::And(hn::Eq(weights, hn::Load(kDoubles, reaches_)),
+                   hn::Or(hn::Gt(keys, last_keys), hn::And(hn::Eq(keys, last_keys), late)));
+  }
+
   [[nodiscard]] HWY_INLINE Doubles raised(Doubles keys, double core) const {
     return hn::Max(hn::Max(keys, cores_), hn::Set(kDoubles, core));
   }
@@ -101,8 +120,10 @@ class LaneScan {
 
   /// Kept finite, because an infinite weight marks the query's own label.
   void update_reach(std::size_t lane) {
-    reaches_[lane] =
-        std::min(visitor_.reach(first_slot_ + lane).weight, std::numeric_limits<double>::max());
+    const neighbors::Reach reach = visitor_.reach(first_slot_ + lane);
+    reaches_[lane] = std::min(reach.weight, std::numeric_limits<double>::max());
+    last_keys_[lane] = reach.key;
+    last_rows_[lane] = reach.last_row;
   }
 
   HWY_NOINLINE void report(Id point, Doubles keys, unsigned lanes) {
@@ -120,6 +141,8 @@ class LaneScan {
   Doubles cores_;
   Doubles floors_;
   HWY_ALIGN double reaches_[kDoubleLanes];
+  HWY_ALIGN double last_keys_[kDoubleLanes] = {};
+  HWY_ALIGN double last_rows_[kDoubleLanes] = {};
   const KdTree& tree_;
   neighbors::Visitor& visitor_;
   std::size_t first_slot_;

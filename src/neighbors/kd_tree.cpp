@@ -24,6 +24,7 @@ KdTree::KdTree(const Space& space, std::span<const Id> member_rows, Executor& ex
   order_as_kd_tree(space.queries(), rows_.slice(members(), guests()),
                    &coordinates_[members() * dims_], executor);
 
+  node_rows_ = node_minima<Id>(rows_, executor);
   const auto box = [&](std::size_t entry) { return &boxes_[entry * 2 * dims_]; };
   summarize(
       executor,
@@ -81,6 +82,20 @@ void KdTree::summarize(Executor& executor, const Leaf& leaf, const Join& join) c
   while (inner-- > 0) join(top[inner].entry, top[2 * inner + 1].entry, top[2 * inner + 2].entry);
 }
 
+template <class T>
+Buffer<T> KdTree::node_minima(std::span<const T> values, Executor& executor) const {
+  Buffer<T> minima(2 * std::size_t{root().end});
+  summarize(
+      executor,
+      [&](std::size_t entry, std::size_t begin, std::size_t end) {
+        minima[entry] = std::ranges::min(values.subspan(begin, end - begin));
+      },
+      [&](std::size_t entry, std::size_t left, std::size_t right) {
+        minima[entry] = std::min(minima[left], minima[right]);
+      });
+  return minima;
+}
+
 double KdTree::key(Id first, Id second) const {
   return with_norm(
       norm_, [&](auto fixed) { return plain_key<fixed()>(point(first), point(second), dims_); });
@@ -104,15 +119,7 @@ void KdTree::set_labels(std::span<const Id> labels, Executor& executor) {
 
 void KdTree::set_cores(std::span<const double> cores, Executor& executor) {
   cores_ = cores;
-  node_cores_ = Buffer<double>(2 * std::size_t{root().end});
-  summarize(
-      executor,
-      [&](std::size_t entry, std::size_t begin, std::size_t end) {
-        node_cores_[entry] = std::ranges::min(cores.subspan(begin, end - begin));
-      },
-      [&](std::size_t entry, std::size_t left, std::size_t right) {
-        node_cores_[entry] = std::min(node_cores_[left], node_cores_[right]);
-      });
+  node_cores_ = node_minima(cores, executor);
 }
 
 double KdTree::points_per_query(std::size_t length, double limit) const {

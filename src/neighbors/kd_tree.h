@@ -1,25 +1,21 @@
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <span>
 
+#include "kernels/distance.h"
 #include "neighbors/index.h"
 #include "neighbors/kd_order.h"
 
 namespace lowdist::neighbors {
 
-/// A key in few dimensions. The tree's vector code rounds exactly as this loop does.
+static_assert(kMaxTreeDims <= kernels::kSequentialDims);
+
+/// A key in few dimensions. The tree's vector code rounds exactly as this does.
 template <Norm N>
 double plain_key(const double* first, const double* second, std::size_t dims) {
-  double key = 0.0;
-  for (std::size_t dim = 0; dim < dims; ++dim) {
-    const double gap = std::abs(first[dim] - second[dim]);
-    if constexpr (N == Norm::l2) key += gap * gap;
-    if constexpr (N == Norm::l1) key += gap;
-    if constexpr (N == Norm::linf) key = gap > key ? gap : key;
-  }
-  return key;
+  return kernels::sum_in_order<N>(0.0, 0, dims,
+                                  [=](std::size_t dim) { return first[dim] - second[dim]; });
 }
 
 /// The index for few dimensions. Its searches hold one query in each vector lane.
@@ -54,6 +50,7 @@ class KdTree final : public Index {
   [[nodiscard]] Id node_label(std::size_t entry) const {
     return labels_.empty() ? kNoId : node_labels_[entry];
   }
+  [[nodiscard]] Id least_row(std::size_t entry) const { return node_rows_[entry]; }
   [[nodiscard]] bool has_cores() const { return !cores_.empty(); }
   [[nodiscard]] double core(Id point) const { return cores_[point]; }
   [[nodiscard]] double least_core(std::size_t entry) const { return node_cores_[entry]; }
@@ -66,10 +63,15 @@ class KdTree final : public Index {
   template <class Leaf, class Join>
   void summarize(Executor& executor, const Leaf& leaf, const Join& join) const;
 
+  /// Each node's least value, from one for each member.
+  template <class T>
+  Buffer<T> node_minima(std::span<const T> values, Executor& executor) const;
+
   Norm norm_;
   std::size_t dims_;
   Buffer<double> coordinates_;
   Buffer<double> boxes_;
+  Buffer<Id> node_rows_;
   std::span<const Id> labels_;
   Buffer<Id> node_labels_;
   std::span<const double> cores_;

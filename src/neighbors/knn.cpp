@@ -54,8 +54,15 @@ Neighbors find_neighbors(PointsView points, std::optional<PointsView> queries, s
     const std::size_t end = cell + result.k;
     for (const Neighbor* neighbor = list.data(); cell < end; ++neighbor) {
       if (!queries && neighbor->row == row) continue;
-      result.distances[cell] = space.distance(neighbor->key);
-      result.rows[cell++] = neighbor->row;
+      const double distance = result.distances[cell] = space.distance(neighbor->key);
+      // Different keys can round to one distance.
+      std::size_t place = cell++;
+      for (; place > end - result.k && result.distances[place - 1] == distance &&
+             result.rows[place - 1] > neighbor->row;
+           --place) {
+        result.rows[place] = result.rows[place - 1];
+      }
+      result.rows[place] = neighbor->row;
     }
   };
   const auto write_list = [&](const neighbors::NeighborList& list) {

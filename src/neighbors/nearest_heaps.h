@@ -22,9 +22,8 @@ class NearestHeaps : public Visitor {
 
   void visit(std::size_t slot, Id point, double key) override {
     State& state = states_[slot];
-    if (key > state.reach.weight) return;
     const Neighbor neighbor{key, point, index_.row(point)};
-    if (key == state.reach.weight && neighbor.row > state.reach.last_row) return;
+    if (!state.reach.admits(key, key, neighbor.row)) return;
     Neighbor* heap = &heaps_[slot * length_];
     if (state.size == length_) std::pop_heap(heap, heap + state.size--);
     heap[state.size++] = neighbor;

@@ -107,7 +107,8 @@ class ScreenIndex::PanelScan {
   void update_reach(std::size_t lane) {
     const Reach reach = visitor_.reach(first_slot_ + lane);
     // With exact bounds the cells are in row order, so late ties can be left out.
-    const bool skip_ties = screen_.has_exact_bounds() && first_row_ > reach.last_row;
+    const bool skip_ties =
+        screen_.has_exact_bounds() && index_.cores_.empty() && first_row_ > reach.last_row;
     const double scaled =
         reach.weight * screen_.key_scale() * (skip_ties ? 1.0 - kRounding : 1.0 + kRounding);
     limits_.reach[lane] =
@@ -180,8 +181,7 @@ class ScreenIndex::PanelScan {
       const double weight =
           cores.empty() ? key : std::max({key, cores[query], cores[points[index]]});
       floor = std::min(floor, weight);
-      if (weight > reach.weight || (weight == reach.weight && rows[index] > reach.last_row))
-        continue;
+      if (!reach.admits(weight, key, rows[index])) continue;
       visitor_.visit(first_slot_ + lane, points[index], key);
       reach = visitor_.reach(first_slot_ + lane);
     }

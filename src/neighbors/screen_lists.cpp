@@ -183,10 +183,10 @@ class Shortlister {
 
   /// Drops each point's pair with itself, and if pairs serve both ends, the second of each.
   static std::span<Survivor> without_repeats(std::span<Survivor> pairs, bool both_ends) {
-    const auto rest = std::ranges::remove_if(pairs, [&](const Survivor& pair) {
+    const auto rest = std::remove_if(pairs.begin(), pairs.end(), [&](const Survivor& pair) {
       return pair.point == pair.lane || (both_ends && pair.point < pair.lane);
     });
-    return {pairs.begin(), rest.begin()};
+    return {pairs.begin(), rest};
   }
 
   void refine(std::span<Survivor> pairs, Range queries, Range points) const {

@@ -63,6 +63,19 @@ Magnitudes check_values(PointsView input, std::string_view name, Executor& execu
   return all;
 }
 
+/// Scaling such a value down would make the squares of the smallest differences vanish.
+void refuse_largest(PointsView input, std::string_view name, const Magnitudes& range) {
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    for (std::size_t column = 0; column < input.columns(); ++column) {
+      if (std::abs(input(row, column)) != range.largest) continue;
+      fail(
+          "{}, row {}, column {}: float64 cannot hold distances for both {} and values as small as "
+          "{}. If it stands for missing data, remove the row",
+          name, row, column, input(row, column), range.least);
+    }
+  }
+}
+
 Norm norm_of(Metric metric) {
   if (metric == Metric::manhattan) return Norm::l1;
   if (metric == Metric::chebyshev) return Norm::linf;
@@ -91,6 +104,11 @@ Space::Space(PointsView points, std::optional<PointsView> queries, Metric metric
     if (range.largest > kLargestSafe || range.least < kLeastSafe) {
       exponent_ = kTopExponent - 1 - std::ilogb(range.largest);
     }
+    if (exponent_ < 0 && std::ldexp(range.least, exponent_) < kLeastSafe) {
+      refuse_largest(points, "X", range);
+      if (queries) refuse_largest(*queries, "queries", range);
+    }
+    may_be_subnormal_ = range.least < 0x1p-960;
     if (range.largest > 0.0) largest_ = std::ldexp(range.largest, exponent_);
   }
   const auto prepare = [&](PointsView input, std::string_view name) {
@@ -209,6 +227,8 @@ double Space::key(double distance) const {
 double Space::key_factor(double factor) const {
   // Near antipodes, an arc grows without bound faster than its chord.
   if (metric_ == Metric::haversine) return 1.0;
+  // Subnormal distances round too coarsely for any promise.
+  if (may_be_subnormal_) return 1.0;
   return metric_ == Metric::euclidean ? factor * factor : factor;
 }
 

@@ -48,6 +48,7 @@ class Space {
   std::size_t columns_;
   int exponent_ = 0;  ///< Coordinates are the input's times two to this power.
   double largest_ = 1.0;
+  bool may_be_subnormal_ = false;
   Rows points_;
   Rows queries_;
   std::vector<Buffer<double>> copies_;

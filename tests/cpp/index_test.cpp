@@ -85,6 +85,21 @@ TEST_P(IndexWork, TheTreeLooksAtFewPointsAtAnyOffsetOrScale) {
   }
 }
 
+TEST(IndexWork, TheTreeSkipsSubtreesThatLoseATie) {
+  PointSet set = inputs::gaussian(20000, 3);
+  for (std::size_t row = 0; row < set.rows; ++row) set.at(row, 0) = row % 2 == 0 ? 0.0 : 100.0;
+  Indexed indexed(set, Metric::chebyshev);
+  std::vector<Id> sides;
+  for (Id point = 0; point < set.rows; ++point) sides.push_back(indexed.index->row(point) % 2);
+  indexed.index->set_labels(sides, indexed.executor);
+  const std::vector<Id> queries = {5, 15000};
+  CountingHeaps heaps(*indexed.index, queries.size(), 1);
+  indexed.index->scan(queries, heaps, indexed.executor);
+  EXPECT_LT(heaps.exact_keys, 100);
+  for (const std::size_t slot : {0, 1})
+    EXPECT_EQ(heaps.sorted(slot)[0].row, 1 - sides[queries[slot]]);
+}
+
 TEST(IndexChoice, FollowsTheIntrinsicDimension) {
   EXPECT_NE(Indexed(inputs::low_rank(30000, 16, 1)).tree(), nullptr);
   EXPECT_EQ(Indexed(inputs::gaussian(30000, 16)).tree(), nullptr);

@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "linkage/hamming_groups.h"
+#include "neighbors/distinct.h"
+#include "neighbors/space.h"
 #include "support/inputs.h"
 #include "support/oracle.h"
 
@@ -94,15 +96,49 @@ TEST(Tree, ALargeLatticeHasTheSameEdgesOnAnyThreadCount) {
 }
 
 TEST(Tree, GroupingAndScanningGiveTheSameHammingEdges) {
-  for (const auto& [columns, levels] : {std::pair{1, 500}, {3, 40}, {5, 9}, {6, 300}, {7, 4}}) {
-    const PointSet set = inputs::grid(3000, columns, levels);
-    ASSERT_TRUE(hamming::grouping_pays(columns == 1 ? 400 : 2500, columns));
+  for (const auto& [columns, levels, affordable] :
+       {std::tuple{1, 500, true}, {3, 40, true}, {4, 3000, true}, {7, 4, true}, {7, 50, false}}) {
+    const PointSet set = inputs::grid(columns == 7 ? 14000 : 4000, columns, levels);
+    Executor executor({});
+    const neighbors::Space space(set.view(), std::nullopt, Metric::hamming, executor);
+    const neighbors::DistinctRows distinct(space.points(), executor);
+    std::vector<PackedEdge> edges(distinct.originals().size() - 1);
+    EXPECT_EQ(
+        hamming::connect_by_groups(space.points(), distinct.originals(), columns, edges, executor),
+        affordable)
+        << set.name;
+
     const SpanningTree grouped = spanning_tree(set.view(), {.metric = Metric::hamming});
     const SpanningTree scanned =
         spanning_tree(set.view(), {.metric = Metric::hamming, .run = {.search = Search::screen}});
     EXPECT_EQ(grouped.edges, scanned.edges) << set.name;
     EXPECT_EQ(grouped.weights, scanned.weights) << set.name;
   }
+}
+
+TEST(Tree, DecimalTiesAreTheSameForEverySearchAndKernelSet) {
+  for (const Metric metric : {Metric::euclidean, Metric::manhattan, Metric::cosine}) {
+    for (const std::size_t columns : {9, 64, 100}) {
+      PointSet set = inputs::grid(300, columns, 4);
+      for (double& value : set.values) value /= 10.0;
+      const SpanningTree first = spanning_tree(set.view(), {metric, 0.0, 3});
+      for (const std::string& kernels : available_kernels()) {
+        use_kernels(kernels);
+        for (const Search search : inputs::searches(metric, columns)) {
+          const SpanningTree tree = spanning_tree(set.view(), {metric, 0.0, 3, {.search = search}});
+          EXPECT_EQ(tree.edges, first.edges) << kernels << ' ' << columns;
+          EXPECT_EQ(tree.weights, first.weights) << kernels << ' ' << columns;
+        }
+      }
+      use_kernels(available_kernels().front());
+    }
+  }
+}
+
+TEST(Tree, SubnormalDistancesGetNoSlack) {
+  PointSet set = inputs::grid(300, 6, 60);
+  for (double& value : set.values) value *= 5e-324;
+  EXPECT_TRUE(spanning_tree(set.view(), {.eps = 0.1, .run = {.search = Search::tree}}).exact);
 }
 
 TEST(Tree, ATightMemoryCapChangesNothing) {
@@ -184,9 +220,11 @@ TEST(Tree, BadInputIsNamed) {
   EXPECT_THAT(error({.run = {.threads = -2}}), HasSubstr("threads must be"));
   EXPECT_THAT(error({.metric = Metric::hamming, .run = {.search = Search::tree}}),
               HasSubstr("tree"));
+  set.at(4, 1) = 1.7e308;
+  EXPECT_THAT(error({}), HasSubstr("X, row 4, column 1: float64 cannot hold"));
+  std::ranges::fill(set.values, -1.7e308);
   set.at(0, 0) = 1.7e308;
-  set.at(1, 0) = -1.7e308;
-  EXPECT_THAT(error({}), HasSubstr("float64"));
+  EXPECT_THAT(error({}), HasSubstr("too far apart"));
   set.at(3, 1) = -std::numeric_limits<double>::infinity();
   EXPECT_THAT(error({}), HasSubstr("X, row 3, column 1: -inf"));
   set.rows = kMaxRows + 1;

@@ -202,6 +202,30 @@ def test_cosine_resolves_tiny_angles(search):
     assert ld.knn(X, 1, metric="cosine", search=search)[1][0, 0] == 2
 
 
+def test_named_coordinates_are_taken_in_either_order():
+    places = pd.DataFrame({"Longitude": [2.3522, -0.1278], "lat": [48.8566, 51.5074]})
+    for frame in (places, places[["lat", "Longitude"]]):
+        assert_allclose(heights(frame, metric="haversine"), 343.556535, 0, 1e-6)
+        assert_allclose(ld.knn(frame, 2, frame, "haversine")[0][:, 1], 343.556535, 0, 1e-6)
+        model = ld.estimators.SingleLinkage(metric="haversine").fit(frame)
+        assert_allclose(model.distances_, 343.556535, 0, 1e-6)
+
+
+def test_a_code_for_missing_data_at_the_end_of_the_range_is_named():
+    X = np.nan_to_num([[0.25, 0.5], [0.5, np.inf], [0.75, 0.5]])
+    with pytest.raises(ValueError, match=r"X, row 1, column 1:.*missing data"):
+        ld.spanning_tree(X)
+    with pytest.raises(ValueError, match="queries, row 1, column 1:"):
+        ld.knn(X[::2], 1, X)
+
+
+def test_equal_distances_are_in_row_order():
+    distances, rows = ld.knn(np.random.default_rng(0).uniform(0, 5, (2000, 2)).round(1), 10)
+    tied = np.diff(distances) == 0
+    assert tied.any()
+    assert (np.diff(rows)[tied] > 0).all()
+
+
 def test_great_circles(search):
     def kilometres(*places):
         return heights(places, metric="haversine", search=search)
