@@ -22,8 +22,9 @@ from numpy.typing import NDArray
 
 import lowdist
 from lowdist import tables
+from lowdist._names import named_like_coordinates
 from lowdist.cli._terminal import printable, progress_bar, tell
-from lowdist.tables import counted, listed, named_like_coordinates
+from lowdist.tables import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

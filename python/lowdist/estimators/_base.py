@@ -14,12 +14,14 @@ from lowdist._tree import SpanningTree
 
 
 class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    metric: str
     n_jobs: int | None
 
     def _validated(self, X: ArrayLike, *, reset: bool, **checks: Any) -> NDArray[Any]:
         # lowdist's checks name the row and the column. scikit-learn's would ignore a mask, and
         # round a data frame's large integers.
-        points = as_points(X) if hasattr(X, "iloc") or isinstance(X, np.ma.MaskedArray) else None
+        own_checks = hasattr(X, "iloc") or isinstance(X, np.ma.MaskedArray)
+        points = as_points(X, self.metric) if own_checks else None
         checked: NDArray[Any] = validate_data(
             self, X, reset=reset, ensure_all_finite=False, **checks
         )

@@ -32,7 +32,7 @@ def scatter(
     Haversine rows make a map, and rows of more than two columns are drawn on their first two
     principal components. `columns` names the axes; a DataFrame's own names are the default.
     """
-    points = as_points(X, "X")
+    points = as_points(X, metric)
     rows, width = points.shape
     if columns is None:
         columns = list(getattr(X, "columns", (f"column {j}" for j in range(width))))

@@ -1,6 +1,5 @@
 """Reads and writes users' files. Unlike `import lowdist`, importing this loads pyarrow."""
 
-from lowdist.tables._choose import named_like_coordinates
 from lowdist.tables._files import check_destinations, check_suffix, whole_file
 from lowdist.tables._read import read_table
 from lowdist.tables._table import Table
@@ -14,7 +13,6 @@ __all__ = [
     "check_suffix",
     "counted",
     "listed",
-    "named_like_coordinates",
     "read_table",
     "whole_file",
     "write_columns",

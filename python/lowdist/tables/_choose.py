@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 import re
 import shlex
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -13,15 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lowdist._names import fold, longitude_comes_first, named_like_coordinates, words_of
 from lowdist.tables._numbers import Numbers, is_code, matches
 from lowdist.tables._sheet import Sheet
 from lowdist.tables._words import listed, quoted
 
-_GEOGRAPHIC_WORDS = (
-    {"lat", "latitude", "latitud", "breitengrad"},
-    {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
-)
-_EAST_THEN_NORTH = {("x", "y"), ("länge", "breite")}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "phone"}
 _DATE_WORDS = {"date", "datum", "fecha", "datetime", "timestamp", "created"}
 #: A spreadsheet counts days from 1900. These are the years 1950 to 2100, and 2000 to 2040.
@@ -69,30 +64,12 @@ def _split(sheet: Sheet, text: str) -> list[str]:
 def _find(sheet: Sheet, name: str) -> int | None:
     if name in sheet.names:
         return sheet.names.index(name)
-    alike = [i for i, other in enumerate(sheet.names) if _fold(other) == _fold(name)]
+    alike = [i for i, other in enumerate(sheet.names) if fold(other) == fold(name)]
     if len(alike) == 1:
         return alike[0]
     if name.strip().isdecimal() and 1 <= int(name) <= len(sheet.names):
         return int(name) - 1
     return None
-
-
-def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", _fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
-
-
-def named_like_coordinates(names: Sequence[str]) -> tuple[list[int], list[int]]:
-    """The positions of names such as `lat` or `pickupLatitude`, and of those for longitude."""
-    words = [_words(name) for name in names]
-    found = []
-    for known in _GEOGRAPHIC_WORDS:
-        whole = [i for i, name in enumerate(names) if _fold(name) in known]
-        found.append(whole or [i for i, parts in enumerate(words) if parts & known])
-    return found[0], found[1]
 
 
 def named_pair(sheet: Sheet, positions: list[int]) -> list[int] | None:
@@ -113,9 +90,7 @@ def latitude_and_longitude(sheet: Sheet, positions: list[int], *, in_order: bool
             f"{sheet.file}: the haversine metric needs one latitude and one longitude, but the "
             f"columns are {listed(names)}. Pass --columns LATITUDE,LONGITUDE."
         )
-    latitudes, longitudes = named_like_coordinates(names)
-    east_first = not in_order and tuple(map(_fold, names)) in _EAST_THEN_NORTH
-    return positions[::-1] if east_first or latitudes == [1] or longitudes == [0] else positions
+    return positions[::-1] if longitude_comes_first(names, in_order=in_order) else positions
 
 
 def reasons_to_leave_out(
@@ -139,9 +114,9 @@ def reasons_to_leave_out(
         )
         if nameless and _are_whole(values):
             reasons[i] = "row numbers"
-        elif "id" in _words(name) and _are_whole(values) and np.diff(np.sort(values)).all():
+        elif "id" in words_of(name) and _are_whole(values) and np.diff(np.sort(values)).all():
             reasons[i] = "identifiers"
-        elif _words(name) & _DATE_WORDS and (
+        elif words_of(name) & _DATE_WORDS and (
             _all_within(values, *_SERIAL_DATES) or _all_within(values, *_COMPACT_DATES)
         ):
             reasons[i] = "dates"
@@ -166,7 +141,7 @@ def _all_within(values: NDArray[Any], low: float, high: float) -> bool:
 def _doubt(sheet: Sheet, position: int, values: NDArray[Any]) -> str | None:
     assert not isinstance(sheet.cells, np.ndarray)
     top = sheet.cells.column(position)[:1000]
-    if _words(sheet.names[position]) & _CODE_WORDS or matches(top, r"^\s*0[0-9]{2,}\s*$").any():
+    if words_of(sheet.names[position]) & _CODE_WORDS or matches(top, r"^\s*0[0-9]{2,}\s*$").any():
         return "may hold codes"
     if len(values) < _FEWEST_ROWS_OF_A_PATTERN:
         return None
