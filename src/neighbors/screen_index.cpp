@@ -17,6 +17,11 @@ static_assert(kScanBatch <= kPanel);
 
 constexpr double kRounding = sketch::Screen::kRounding;
 
+/// Infinity marks the pairs to skip, and the keys of clamped rows can be past float's range.
+float to_finite_float(double value) {
+  return static_cast<float>(std::min<double>(value, std::numeric_limits<float>::max()));
+}
+
 }  // namespace
 
 ScreenIndex::ScreenIndex(const Space& space, std::span<const Id> member_rows,
@@ -57,7 +62,7 @@ void ScreenIndex::set_cores(std::span<const double> cores, Executor& /*executor*
   cores_ = cores;
   for (std::size_t point = 0; point < cores.size(); ++point) {
     const double scaled = cores[point] * screen_.key_scale() * (1.0 - kRounding);
-    scaled_cores_[point] = scaled < 0x1p-120 ? 0.0F : static_cast<float>(scaled);
+    scaled_cores_[point] = scaled < 0x1p-120 ? 0.0F : to_finite_float(scaled);
   }
 }
 
@@ -111,8 +116,7 @@ class ScreenIndex::PanelScan {
         screen_.has_exact_bounds() && index_.cores_.empty() && first_row_ > reach.last_row;
     const double scaled =
         reach.weight * screen_.key_scale() * (skip_ties ? 1.0 - kRounding : 1.0 + kRounding);
-    limits_.reach[lane] =
-        static_cast<float>(std::min<double>(scaled, std::numeric_limits<float>::max()));
+    limits_.reach[lane] = to_finite_float(scaled);
   }
 
   /// Whether some query reaches a cell at the given gaps. If none does, they become floors.

@@ -63,6 +63,12 @@ TEST_P(Tree, HeightsEqualPrimsAtEverySmallSize) {
   }
 }
 
+TEST(Tree, HeightsEqualPrimsWhenCoresSpanMostRows) {
+  for (const PointSet& set : inputs::awkward(130, 6, Metric::euclidean)) {
+    expect_minimum(set, Metric::euclidean, {100, 130});
+  }
+}
+
 TEST(Tree, HeightsEqualPrimsAcrossManyCells) {
   for (const Metric metric : {Metric::euclidean, Metric::manhattan, Metric::chebyshev}) {
     expect_minimum(inputs::clusters(2300, 9, 12, 6.0), metric, {1, 20});

@@ -106,6 +106,9 @@ std::vector<PointSet> awkward(std::size_t rows, std::size_t columns, Metric metr
       changed(base, "unequal columns", [](double value, std::size_t, std::size_t column) {
         return column % 3 == 2 ? 7.0 : std::ldexp(value, -3 * static_cast<int>(column % 11));
       }));
+  sets.push_back(changed(base, "unequal rows", [](double value, std::size_t row, std::size_t) {
+    return std::ldexp(value, 2 * static_cast<int>(row % 131) - 131);
+  }));
   sets.push_back(clusters(rows, columns, 6, 30.0, seed));
   sets.push_back(clusters(rows, columns, 3, 1e8, seed));
   sets.push_back(scaled("offset", 1.0, 1.7e12));
