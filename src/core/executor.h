@@ -35,6 +35,9 @@ class Executor {
 
   [[nodiscard]] std::size_t threads() const { return threads_; }
 
+  /// For a job that would be over before another thread woke.
+  void use_one_thread() { threads_ = 1; }
+
   /// Sets what the progress callback hears. `name` must outlive the call.
   void stage(std::string_view name, double fraction = 0.0);
 

@@ -21,6 +21,9 @@ constexpr double kMostUsefulEps = 100.0;
 /// The share of eps that is held back, once from the search and once from the bounds, for rounding.
 constexpr double kEpsMargin = 1e-6;
 
+/// Rows squared times columns, below which a tree takes about 0.2 ms.
+constexpr std::size_t kTinyWork = std::size_t{1} << 22;
+
 /// A tree before its edges are sorted. Weights and cores are keys.
 struct RawTree {
   Buffer<PackedEdge> edges;
@@ -116,6 +119,7 @@ SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options
   Executor executor(options.run);
   const Space space(points, std::nullopt, options.metric, executor);
   check_tree_options(options.eps, options.min_samples, points.rows());
+  if (points.rows() * points.columns() < kTinyWork / points.rows()) executor.use_one_thread();
   DistinctRows distinct(space.points(), executor);
   if (options.min_samples > 1) distinct.link_copies();
 
