@@ -58,7 +58,8 @@ def test_an_ascii_terminal():
 
 
 @pytest.mark.parametrize("options", [[], ["-o", "-"]])
-def test_a_closed_pipe_ends_the_run_quietly(options):
+def test_a_closed_pipe_ends_the_run_quietly(options, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     reader, writer = os.pipe()
     os.close(reader)
     command = [*LOWDIST, "cluster", "-", "-k", "2", *options]

@@ -65,6 +65,7 @@ def _write(
     name = path.lower()
     if path == "-":
         sys.stdout.buffer.writelines(_csv_chunks(columns, names, delimiter, encoding))
+        sys.stdout.buffer.flush()
         return
     check_suffix(path, TABLE_SUFFIXES)
     with whole_file(path) as file:
