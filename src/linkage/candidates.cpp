@@ -22,7 +22,7 @@ void store_list(const NeighborList& found, Candidates& candidates) {
   // With slack, a neighbour may list a lighter edge to this point, but it offers that edge itself.
   candidates.progress[found.query] = {coarse(floor * candidates.slack),
                                       static_cast<std::uint8_t>(std::min(count, found.proven)),
-                                      false, false};
+                                      false};
 }
 
 /// Reorders a list by mutual reachability. A stable sort leaves ties in order of plain distance.
@@ -72,6 +72,9 @@ Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRow
   candidates.slack = slack;
   candidates.entries = Buffer<Candidate>(points * candidates.length);
   candidates.progress = Buffer<Progress>(points);
+  const std::size_t words = divide_up(points, Candidates::kWordBits);
+  candidates.active = Buffer<std::uint64_t>(words, ~std::uint64_t{0});
+  candidates.active[words - 1] >>= words * Candidates::kWordBits - points;
   if (min_samples > 1) candidates.cores = Buffer<double>(points);
   executor.stage("finding neighbours");
   index.nearest(

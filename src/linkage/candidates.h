@@ -31,12 +31,13 @@ struct Progress {
   Coarse floor;         ///< No edge to another component is lighter, save the listed ones.
   std::uint8_t proven;  ///< This many entries come before every edge that is not listed.
   bool may_search;      ///< No proven entry leaves the component.
-  bool has_find;        ///< A search has found an edge.
+  Id find = kNoId;      ///< The far end of the least edge that a search has found.
 };
 
 /// Each point's lightest edges, in order. A short list is padded with the point itself.
 struct Candidates {
   static constexpr std::size_t kMaxLength = 8;
+  static constexpr std::size_t kWordBits = 64;
 
   [[nodiscard]] std::span<Candidate> list(std::size_t point) {
     return entries.slice(point * length, length);
@@ -46,17 +47,26 @@ struct Candidates {
     return cores.empty() ? key : std::max({key, cores[first], cores[second]});
   }
 
+  void activate(Id point) {
+    std::atomic_ref(active[point / kWordBits])
+        .fetch_or(std::uint64_t{1} << point % kWordBits, std::memory_order_relaxed);
+  }
+
   std::size_t length = 0;
   /// Edges that are not listed count as this many times their weight.
   double slack = 1.0;
   Buffer<Candidate> entries;
   Buffer<Progress> progress;
+  Buffer<std::uint64_t>
+      active;            ///< A bit for each point that may know an edge out of its component.
   Buffer<double> cores;  ///< For each point, as keys; empty if `min_samples` is 1.
 };
 
-/// How many neighbours each point asks for. Six best balances their cost against later searches.
+/// This many neighbours best balance their cost against later searches.
+inline constexpr std::size_t kUsualLength = 6;
+
 inline std::size_t list_length(std::size_t min_samples) {
-  return std::max<std::size_t>(min_samples, 6);
+  return std::max(min_samples, kUsualLength);
 }
 
 /// Needs `distinct.link_copies()` if `min_samples` is above 1.

@@ -191,9 +191,8 @@ bool shortlist_in_tree(const KdTree& tree, const ListRequest& request, ListProve
   // Spare entries let the last one that is needed stand clear of the floor.
   const std::size_t length = std::max(request.length, request.proven + 1 + request.proven / 32);
   if (length > kMaxShortlist) return false;
-  auto list = with_norm(tree.norm(), [](auto fixed) { return &list_range<fixed(), 0>; });
-  if (tree.norm() == Norm::l2 && tree.dims() == 2) list = &list_range<Norm::l2, 2>;
-  if (tree.norm() == Norm::l2 && tree.dims() == 3) list = &list_range<Norm::l2, 3>;
+  const auto list =
+      with_shape(tree, [](auto norm, auto dims) { return &list_range<norm(), dims()>; });
 
   constexpr std::size_t kQueriesPerTask = 512;
   const std::size_t first = request.guests ? tree.members() : 0;

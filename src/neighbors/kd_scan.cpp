@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
 namespace {
 
-template <Norm N>
+template <Norm N, std::size_t FixedDims>
 class LaneScan {
  public:
   LaneScan(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
@@ -29,7 +29,7 @@ class LaneScan {
       }
       return hn::Load(kDoubles, values);
     };
-    for (std::size_t dim = 0; dim < tree.dims(); ++dim) {
+    for (std::size_t dim = 0; dim < dims(); ++dim) {
       query_[dim] = gather([&](Id id) { return tree.point(id)[dim]; });
     }
     labels_ = gather([&](Id id) { return static_cast<double>(tree.label(id)); });
@@ -40,7 +40,7 @@ class LaneScan {
   }
 
   HWY_INLINE void child_gaps(Id split, Doubles& left, Doubles& right) {
-    box_keys<N, false>(kDoubles, query_, tree_.child_boxes(split), tree_.dims(), left, right);
+    box_keys<N, false>(kDoubles, query_, tree_.child_boxes(split), dims(), left, right);
     left = node_gaps(left, 2 * std::size_t{split});
     right = node_gaps(right, 2 * std::size_t{split} + 1);
   }
@@ -56,7 +56,7 @@ class LaneScan {
     const std::size_t end = std::min((leaf + 1) * kLeafSize, tree_.members());
     for (std::size_t first = leaf * kLeafSize; first < end; first += kBatch) {
       Doubles keys[kBatch];
-      point_keys<N, false, kBatch>(kDoubles, query_, tree_.point(first), tree_.dims(), keys);
+      point_keys<N, false, kBatch>(kDoubles, query_, tree_.point(first), dims(), keys);
       Doubles weights[kBatch];
       Doubles least = hn::Set(kDoubles, kInfinity);
 #pragma GCC unroll 8
@@ -89,6 +89,8 @@ class LaneScan {
   }
 
  private:
+  [[nodiscard]] std::size_t dims() const { return FixedDims == 0 ? tree_.dims() : FixedDims; }
+
   HWY_INLINE Doubles node_gaps(Doubles keys, std::size_t entry) {
     const Doubles weights = foreign(
         tree_.has_cores() ? raised(keys, tree_.least_core(entry)) : keys, tree_.node_label(entry));
@@ -136,7 +138,7 @@ class LaneScan {
     }
   }
 
-  Doubles query_[kMaxTreeDims];
+  Doubles query_[FixedDims == 0 ? kMaxTreeDims : FixedDims];
   Doubles labels_;
   Doubles cores_;
   Doubles floors_;
@@ -149,17 +151,18 @@ class LaneScan {
   std::size_t count_;
 };
 
-template <Norm N>
+template <Norm N, std::size_t FixedDims>
 void scan_lanes(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
                 neighbors::Visitor& visitor) {
-  LaneScan<N> search(tree, queries, first_slot, visitor);
+  LaneScan<N, FixedDims> search(tree, queries, first_slot, visitor);
   walk(kDoubles, tree.root(), kNoId, search);
   search.finish();
 }
 
 void scan_tree(const KdTree& tree, std::span<const Id> queries, std::size_t first_slot,
                neighbors::Visitor& visitor, Executor& executor) {
-  const auto scan = with_norm(tree.norm(), [](auto fixed) { return &scan_lanes<fixed()>; });
+  const auto scan =
+      with_shape(tree, [](auto norm, auto dims) { return &scan_lanes<norm(), dims()>; });
   for (std::size_t first = 0; first < queries.size(); first += kDoubleLanes) {
     if (tree.dims() > 8) executor.poll();  // One walk may then cover the whole tree.
     scan(tree, queries.subspan(first, std::min(kDoubleLanes, queries.size() - first)),

@@ -78,6 +78,17 @@ class KdTree final : public Index {
   Buffer<double> node_cores_;
 };
 
+/// Calls `function` with the norm and the dimension as compile-time constants. The dimension is 0
+/// unless the case is common enough to have code of its own.
+template <class Function>
+decltype(auto) with_shape(const KdTree& tree, const Function& function) {
+  return with_norm(tree.norm(), [&](auto norm) {
+    return with_fixed_dims < norm() == Norm::l2
+               ? 3
+               : 0 > (tree.dims(), [&](auto dims) { return function(norm, dims); });
+  });
+}
+
 /// The number of leaves that one vector of queries, from `first` on, visits to fill its lists.
 std::size_t count_leaf_visits(const KdTree& tree, Id first, std::size_t length);
 
