@@ -164,7 +164,10 @@ def hdbscan() -> Iterator[Case]:
         (MILLION, 100, faster(3)),
         ("gaussian-100000x10", 10, faster(3)),
         ("gaussian-100000x10", 100, faster(3)),
-        ("clustered-200000x3", 10, None),  # Gaussian points give the labels little to differ on.
+        # Gaussian points give the labels little to differ on.
+        ("clustered-200000x3", 10, None),
+        ("clustered-100000x10", 10, faster(3)),
+        ("clustered-100000x10", 100, faster(3)),
     ]
     for dataset, min_samples, target in rows:
         options: dict[str, Any] = {"min_samples": min_samples, "min_cluster_size": 100}
