@@ -19,9 +19,6 @@ class Random {
 
   std::uint64_t bits() { return mix_bits(state_ += 0x9E3779B97F4A7C15); }
 
-  /// Uniform in [0, 1).
-  double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
-
   /// Uniform in [0, count), for a count far below 2^64.
   std::size_t below(std::size_t count) { return bits() % count; }
 

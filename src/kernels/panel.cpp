@@ -1,4 +1,4 @@
-// Byte codes with proved error terms. docs/architecture.md derives the bounds.
+// Byte codes with proved error terms. docs/architecture.md states the bounds.
 #include "kernels/panel.h"
 
 #include <algorithm>

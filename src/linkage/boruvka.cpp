@@ -63,10 +63,10 @@ Forest start_in_stretches(const Index& index, Candidates& candidates, std::span<
 }
 
 /// Looks for edges that beat their component's best. The points of a component share one reach.
-class Search final : public neighbors::Visitor {
+class EdgeSearch final : public neighbors::Visitor {
  public:
-  Search(const Index& index, Candidates& candidates, Forest& forest, std::span<const Id> queries,
-         Executor& executor)
+  EdgeSearch(const Index& index, Candidates& candidates, Forest& forest,
+             std::span<const Id> queries, Executor& executor)
       : index_(index),
         candidates_(candidates),
         forest_(forest),
@@ -174,7 +174,7 @@ void connect(Index& index, Candidates& candidates, std::span<PackedEdge> edges,
     const std::span<const Id> queries = choose_queries(forest, room, executor);
     if (!queries.empty()) {
       index.set_labels(forest.labels(), executor);
-      Search search(index, candidates, forest, queries, executor);
+      EdgeSearch search(index, candidates, forest, queries, executor);
       index.scan(queries, search, executor);
       search.offer_finds(executor);
     }

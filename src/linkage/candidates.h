@@ -44,7 +44,7 @@ struct Candidates {
   }
 
   [[nodiscard]] double weight(double key, Id first, Id second) const {
-    return cores.empty() ? key : std::max({key, cores[first], cores[second]});
+    return neighbors::weight_of(key, cores, first, second);
   }
 
   void activate(Id point) {
@@ -57,8 +57,8 @@ struct Candidates {
   double slack = 1.0;
   Buffer<Candidate> entries;
   Buffer<Progress> progress;
-  Buffer<std::uint64_t>
-      active;            ///< A bit for each point that may know an edge out of its component.
+  /// A bit for each point that may know an edge out of its component.
+  Buffer<std::uint64_t> active;
   Buffer<double> cores;  ///< For each point, as keys; empty if `min_samples` is 1.
 };
 

@@ -1,7 +1,7 @@
 // Verification by range searches.
 //
 // Contract the claimed tree in rounds, each piece along its lightest tree edge. Two rows merge at
-// the heaviest edge that was taken by a piece holding just one of them (King 1997). So no pair
+// the heaviest edge that was taken by a piece holding just one of them. So no pair
 // merges too late if no piece has another row within its edge's weight over the factor.
 #include <algorithm>
 #include <numeric>

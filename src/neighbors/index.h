@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -23,6 +24,11 @@ struct Neighbor {
     return first.key < second.key || (first.key == second.key && first.row < second.row);
   }
 };
+
+/// A pair's key raised to both of its cores, if there are any.
+inline double weight_of(double key, std::span<const double> cores, Id first, Id second) {
+  return cores.empty() ? key : std::max({key, cores[first], cores[second]});
+}
 
 /// How far a query needs to look. Points at exactly `weight` matter only up to the plain `key`, and
 /// those at both only up to `last_row`. Without cores, a point's key is its weight.

@@ -33,7 +33,10 @@ class ListProver {
       list[place] = neighbor;
     }
     std::size_t proven = list.size();
-    while (proven > 0 && Neighbor{floor.weight, 0, floor.last_row} < list[proven - 1]) --proven;
+    const auto within_floor = [&](const Neighbor& it) {
+      return floor.admits(it.key, it.key, it.row);
+    };
+    while (proven > 0 && !within_floor(list[proven - 1])) --proven;
     if (proven >= needed_) return sink_({query, list, proven, std::max(floor.weight, 0.0)});
 
     const std::scoped_lock lock(mutex_);

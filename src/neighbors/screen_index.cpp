@@ -177,13 +177,11 @@ class ScreenIndex::PanelScan {
     double keys[kPanel];
     index_.keys(query, {rows, count}, keys);
 
-    const std::span<const double> cores = index_.cores_;
     Reach reach = visitor_.reach(first_slot_ + lane);
     double floor = floors_[lane];
     for (std::size_t index = 0; index < count; ++index) {
       const double key = keys[index];
-      const double weight =
-          cores.empty() ? key : std::max({key, cores[query], cores[points[index]]});
+      const double weight = weight_of(key, index_.cores_, query, points[index]);
       floor = std::min(floor, weight);
       if (!reach.admits(weight, key, rows[index])) continue;
       visitor_.visit(first_slot_ + lane, points[index], key);

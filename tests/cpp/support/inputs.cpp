@@ -12,9 +12,11 @@
 namespace lowdist::inputs {
 namespace {
 
+double uniform(Random& random) { return static_cast<double>(random.bits() >> 11) * 0x1p-53; }
+
 double normal(Random& random) {
-  const double radius = std::sqrt(-2.0 * std::log(1.0 - random.uniform()));
-  return radius * std::cos(2.0 * std::numbers::pi * random.uniform());
+  const double radius = std::sqrt(-2.0 * std::log(1.0 - uniform(random)));
+  return radius * std::cos(2.0 * std::numbers::pi * uniform(random));
 }
 
 template <class Function>
