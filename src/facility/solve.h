@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lowdist/facility.h"
+
+namespace lowdist::facility {
+
+/// Checks the options and copies them. `k` is zero if and only if there are opening costs.
+FacilityProblem make_problem(PointsView points, const FacilityOptions& options, int power,
+                             std::int64_t k, std::span<const double> opening_costs);
+
+/// Runs until the ratio meets 1 + eps or progress stalls. A power of 2 is for Euclidean distance.
+Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
+                 const RunOptions& run);
+
+/// The labels, distances, loads and cost of the given new centres, with the existing ones put
+/// before them and no bound. `rows` is empty for centres anywhere.
+Facilities assign(PointsView points, const FacilityProblem& problem,
+                  std::span<const double> centers, std::span<const std::int64_t> rows,
+                  const RunOptions& run);
+
+/// Moves free centres to the medians (or means) of their rows, and reassigns, until a round gains
+/// less than `tolerance` of the cost. The bound stays.
+void polish(Facilities& result, PointsView points, double tolerance, const RunOptions& run);
+
+/// Gives a result a bound that was proved for its problem, and sets `ratio` and `exact`.
+void set_bound(Facilities& result, double lower_bound, DualWitness witness);
+
+}  // namespace lowdist::facility
