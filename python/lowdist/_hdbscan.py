@@ -11,7 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from lowdist import _core
 from lowdist._arrays import Floats, Integers, Points, as_points
 from lowdist._knn import check_same_columns
-from lowdist._run import DEFAULT_MEMORY, Progress, as_integer, as_name, as_real, run_options
+from lowdist._result import Result
+from lowdist._run import (
+    DEFAULT_MEMORY,
+    Progress,
+    RunOptions,
+    as_integer,
+    as_name,
+    as_real,
+    run_options,
+)
 from lowdist._tree import SpanningTree
 
 if TYPE_CHECKING:
@@ -51,7 +60,7 @@ class CondensedTree:
 
 
 @dataclass(eq=False, repr=False)
-class Hdbscan:
+class Hdbscan(Result):
     """Density-based clusters, with the tree that they come from and its certificate."""
 
     labels: Integers
@@ -143,6 +152,9 @@ class Hdbscan:
             metric = self.tree.metric
             return plots.scatter(self.points, self.labels, ax, metric=metric, columns=self.columns)
         raise ValueError(f'kind must be "condensed_tree" or "scatter", but it is {kind!r}')
+
+    def _verify(self, X: ArrayLike, brute: bool, run: RunOptions) -> None:
+        _core.verify_hdbscan(self, as_points(X, self.tree.metric), brute, run)
 
     def __repr__(self) -> str:
         noise = int(np.count_nonzero(self.labels < 0))

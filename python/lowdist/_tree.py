@@ -8,7 +8,16 @@ from numpy.typing import ArrayLike
 
 from lowdist import _core
 from lowdist._arrays import Floats, Integers, as_points
-from lowdist._run import DEFAULT_MEMORY, Progress, as_count, as_name, as_real, run_options
+from lowdist._result import Result, counted
+from lowdist._run import (
+    DEFAULT_MEMORY,
+    Progress,
+    RunOptions,
+    as_count,
+    as_name,
+    as_real,
+    run_options,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +28,7 @@ class TiedCutWarning(UserWarning):
 
 
 @dataclass(eq=False, repr=False)
-class SpanningTree:
+class SpanningTree(Result):
     """A spanning tree with its certificate. `lowdist.verify` re-checks every field."""
 
     edges: Integers
@@ -79,8 +88,11 @@ class SpanningTree:
 
         return plots.dendrogram(self, ax, labels=labels, max_leaves=max_leaves)
 
+    def _verify(self, X: ArrayLike, brute: bool, run: RunOptions) -> None:
+        _core.verify_tree(self, as_points(X, self.metric), brute, run)
+
     def __repr__(self) -> str:
-        rows = f"{self.n_rows:,} row{'' if self.n_rows == 1 else 's'}"
+        rows = counted(self.n_rows, "row")
         samples = "" if self.min_samples == 1 else f", min_samples {self.min_samples}"
         what = f"spanning tree of {rows} ({self.metric}{samples}) with weight {self.cost:.10g}"
         if self.exact:

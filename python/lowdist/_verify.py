@@ -2,15 +2,12 @@
 
 from numpy.typing import ArrayLike
 
-from lowdist import _core
-from lowdist._arrays import as_points
-from lowdist._hdbscan import Hdbscan
+from lowdist._result import Result
 from lowdist._run import DEFAULT_MEMORY, Progress, run_options
-from lowdist._tree import SpanningTree
 
 
 def verify(
-    result: SpanningTree | Hdbscan,
+    result: Result,
     X: ArrayLike,
     *,
     brute: bool = False,
@@ -27,11 +24,7 @@ def verify(
 
     For HDBSCAN it also checks the condensed tree, and then selects the clusters from it again.
     """
-    if not isinstance(result, SpanningTree | Hdbscan):
+    if not isinstance(result, Result):
         raise ValueError(f"result must be a result from lowdist, but it is {type(result).__name__}")
-    run = run_options(search, seed, threads, memory, progress)
-    if isinstance(result, Hdbscan):
-        _core.verify_hdbscan(result, as_points(X, result.tree.metric), bool(brute), run)
-    else:
-        _core.verify_tree(result, as_points(X, result.metric), bool(brute), run)
+    result._verify(X, bool(brute), run_options(search, seed, threads, memory, progress))
     return True

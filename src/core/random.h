@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 
 namespace lowdist {
 
@@ -21,6 +23,15 @@ class Random {
 
   /// Uniform in [0, count), for a count far below 2^64.
   std::size_t below(std::size_t count) { return bits() % count; }
+
+  /// Uniform in [0, 1).
+  double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+
+  /// Standard normal. Its last bits depend on the platform's logarithm and cosine.
+  double normal() {
+    const double radius = std::sqrt(-2.0 * std::log(1.0 - uniform()));
+    return radius * std::cos(2.0 * std::numbers::pi * uniform());
+  }
 
   /// The `index`-th of `size` distinct positions below `count`, one from each equal stretch.
   std::size_t stratified(std::size_t index, std::size_t size, std::size_t count) {
