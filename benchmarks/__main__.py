@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from benchmarks import environment, page
-from benchmarks.cases import CASES, Case
+from benchmarks.case import Case
 from benchmarks.measure import ContenderError, measure, race
 from benchmarks.outcome import Outcome, memory, timing
+from benchmarks.suites import all_cases
 
+CASES = all_cases()
 PAGE = environment.ROOT / "docs" / "benchmarks.md"
 
 

@@ -3,8 +3,9 @@
 
 import numpy as np
 
-from benchmarks.adapters import Answer
 from benchmarks.datasets import Array
+from benchmarks.job import Answer
+from benchmarks.measure import Measurement
 
 LEAST_ARI = 0.99
 ROUNDING = 1e-9
@@ -47,6 +48,12 @@ def compare(ours: Answer, theirs: Answer, tolerance: float, least_ari: float = L
             raise Disagreement(remark)
         remarks.append(remark)
     return ", ".join(remarks)
+
+
+def same_answers(ours: Measurement, peers: list[Measurement], least_ari: float = LEAST_ARI) -> str:
+    """Every peer is checked. The remark is the fastest's."""
+    remarks = [compare(ours.answer, p.answer, p.contender.tolerance, least_ari) for p in peers]
+    return "".join(remarks[:1])
 
 
 def compare_approximate(heights: Array, exact: Array, eps: float) -> str:

@@ -56,12 +56,15 @@ def peer_python() -> Path:
     """The Python of a virtual environment that holds the peers, installed on first use."""
     folder = cache() / "peers"
     python, stamp = folder / "bin" / "python", folder / "installed.txt"
-    wanted = sys.version + "\n" + REQUIREMENTS.read_text()
-    if not stamp.exists() or stamp.read_text() != wanted:
-        print(f"Installing the peers in {folder}", file=sys.stderr)
+    installed = stamp.read_text().splitlines() if stamp.exists() else []
+    if sys.version not in installed:
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        installed = []
+    wanted = [sys.version, *REQUIREMENTS.read_text().splitlines()]
+    if not set(wanted) <= set(installed):
+        print(f"Installing the peers in {folder}", file=sys.stderr)
         subprocess.run([python, "-m", "pip", "install", "-q", "-r", REQUIREMENTS], check=True)
-        stamp.write_text(wanted)
+        stamp.write_text("\n".join(wanted))
     return python
 
 

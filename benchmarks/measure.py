@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import datasets, environment
-from benchmarks.adapters import Answer, Job
+from benchmarks.job import Answer, Job
 
 # A peer gets this multiple of the fastest peer's time, since a first run is often not its best.
 GRACE = 1.25
@@ -71,7 +71,7 @@ def measure(contender: Contender, dataset: str, limit: float = 0) -> Measurement
     """Times `contender`, and stops it if its first run passes a positive `limit` in seconds."""
     command, variables = _command(contender)
     request = {
-        "adapter": contender.adapter.__name__,
+        "adapter": f"{contender.adapter.__module__}:{contender.adapter.__name__}",
         "options": contender.options,
         "package": contender.package,
         "limit": limit,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from benchmarks import checks
-from benchmarks.cases import Case, speedup
+from benchmarks.case import Case, speedup
 from benchmarks.measure import Measurement
 
 COLUMNS = (
@@ -41,23 +41,11 @@ class Outcome:
     peers: list[Measurement]  # Fastest first.
 
     def agreement(self) -> tuple[bool, str]:
-        """Every peer that finished on the same input is checked. The remark is the fastest's."""
-        answer, eps = self.lowdist.answer, self.case.lowdist.options.get("eps")
+        alike = [peer for peer in self.peers if not peer.stopped and not peer.contender.dataset]
         try:
-            remarks = [
-                checks.compare_approximate(answer["heights"], peer.answer["heights"], eps)
-                if eps
-                else checks.compare(
-                    answer, peer.answer, peer.contender.tolerance, self.case.least_ari
-                )
-                for peer in self.peers
-                if not peer.stopped and not peer.contender.dataset
-            ][:1]
-            if self.case.weight:
-                remarks.append(checks.compare_weight(answer["heights"], self.case.weight))
+            return True, self.case.check(self.lowdist, alike)
         except checks.Disagreement as error:
             return False, f"**DIFFER: {error}**"
-        return True, ", ".join(remarks)
 
     def result(self) -> str:
         target, fastest = self.case.target, (self.peers or [self.lowdist])[0]

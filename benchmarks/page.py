@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.cases import CASES
 from benchmarks.outcome import COLUMNS
+from benchmarks.suites import all_cases
 
 Rows = dict[str, list[str]]  # By their first cell.
 
@@ -39,7 +39,7 @@ def with_row(text: str, table: str, cells: list[str], machine: str) -> str:
     tables[table][cells[0]] = [*cells, numbers[machine]]
 
     kept: dict[str, list[list[str]]] = {name: [] for name in tables}
-    for case in CASES:
+    for case in all_cases():
         if case.label in tables.get(case.table, {}):
             kept[case.table].append(tables[case.table][case.label])
     used = {row[-1] for rows in kept.values() for row in rows}

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import pkgutil
 import re
 import resource
 import signal
@@ -10,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-from benchmarks import adapters
 
 WARM_UP_ROWS = 1000
 
@@ -43,7 +42,7 @@ def main(adapter: str, options: dict[str, Any], package: str, limit: float) -> N
     available = proc_bytes("meminfo", "MemAvailable")
     resource.setrlimit(resource.RLIMIT_DATA, (available, available))
     points = np.load("points.npy")
-    prepare = getattr(adapters, adapter)
+    prepare = pkgutil.resolve_name(adapter)
     prepare(points[:WARM_UP_ROWS], **options).timed()  # Imports, thread pools and JIT compilation.
     job = prepare(points, **options)
     Path("about.json").write_text(json.dumps(describe(package)))

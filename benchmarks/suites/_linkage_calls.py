@@ -1,28 +1,18 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
-"""How each library is called. Imports are local, since no one environment holds them all.
+"""The adapters of the linkage suite.
 
-An adapter takes the points and lowdist's options, does what is not to be timed, and returns a
-Job. `min_samples` always counts the point itself, as it does in lowdist and scikit-learn.
+`min_samples` always counts the point itself, as it does in lowdist and scikit-learn. An answer has
+any of "heights" (ascending), "distances" (to each row's nearest other rows) and "labels".
 """
 
-import subprocess
-import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from benchmarks.datasets import Array
+from benchmarks.job import LOWDIST_COMMAND, Answer, Job, run_python
 
 EARTH_RADIUS_KM = 6371.0088
-
-# Any of "heights" (ascending), "distances" (to each row's nearest other rows) and "labels".
-Answer = dict[str, Array]
-
-
-class Job(NamedTuple):
-    timed: Callable[[], Any]
-    answer: Callable[[Any], Answer]
 
 
 def _tree_answer(tree: Any) -> Answer:
@@ -208,26 +198,18 @@ def sklearn_hdbscan(X: Array, **options: Any) -> Job:
     )
 
 
-# What the installed `lowdist` script does, wherever the package was found.
-_LOWDIST = ["-c", "import sys; from lowdist.cli import main; sys.exit(main())"]
-
-
-def _run_python(*arguments: str) -> None:
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-
-
 def _csv_job(X: Array, *arguments: str) -> Job:
     """A whole process that reads in.csv and writes out.csv, with the labels as its last column."""
     header = ",".join(f"x{column}" for column in range(X.shape[1]))
     np.savetxt("in.csv", X, fmt="%.17g", delimiter=",", header=header, comments="")
     return Job(
-        lambda: _run_python(*arguments),
+        lambda: run_python(*arguments),
         lambda _: {"labels": np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=-1)},
     )
 
 
 def lowdist_cluster_command(X: Array, clusters: int) -> Job:
-    return _csv_job(X, *_LOWDIST, "cluster", "in.csv", "-k", str(clusters), "-o", "out.csv")
+    return _csv_job(X, *LOWDIST_COMMAND, "cluster", "in.csv", "-k", str(clusters), "-o", "out.csv")
 
 
 def pandas_cluster_script(X: Array, clusters: int) -> Job:
@@ -235,4 +217,4 @@ def pandas_cluster_script(X: Array, clusters: int) -> Job:
 
 
 def lowdist_help_command(X: Array) -> Job:
-    return Job(lambda: _run_python(*_LOWDIST, "--help"), lambda _: {})
+    return Job(lambda: run_python(*LOWDIST_COMMAND, "--help"), lambda _: {})

@@ -1,58 +1,38 @@
-"""What is measured. To add a row, add a Case; to add a table, also add its markers to the page."""
+"""Spanning trees, HDBSCAN, all rows' nearest neighbours and `lowdist cluster`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from benchmarks import adapters, checks, datasets, environment
+from benchmarks import checks, datasets, environment
+from benchmarks.case import Case, Check, Target, faster, growth
+from benchmarks.job import Job
 from benchmarks.measure import Contender, Measurement
+from benchmarks.suites import _linkage_calls as adapters
 
 FLOAT32_TOLERANCE = 1e-3
 GRAM_TOLERANCE = 1e-2  # |x|^2 + |y|^2 - 2xy in float32 loses half its digits on close rows.
 
 
-@dataclass(frozen=True)
-class Target:
-    """A bound on a figure that comes from lowdist's measurement and the fastest peer's."""
+def weighs(weight: str) -> Check:
+    """The answers agree, and the tree has this known weight, if one is given."""
 
-    text: str
-    figure: Callable[[Measurement, Measurement], float]
-    bound: float
-    at_most: bool = True
+    def check(ours: Measurement, peers: list[Measurement]) -> str:
+        remarks = [checks.same_answers(ours, peers)]
+        if weight:
+            remarks.append(checks.compare_weight(ours.answer["heights"], weight))
+        return ", ".join(filter(None, remarks))
 
-    def met(self, figure: float) -> bool:
-        return figure <= self.bound if self.at_most else figure >= self.bound
-
-
-def speedup(ours: Measurement, peer: Measurement) -> float:
-    return peer.seconds / ours.seconds
+    return check
 
 
-def faster(times: float) -> Target:
-    return Target(f"{times:g}x", speedup, times, at_most=False)
+def within_eps(ours: Measurement, peers: list[Measurement]) -> str:
+    heights, eps = ours.answer["heights"], ours.contender.options["eps"]
+    return "".join(checks.compare_approximate(heights, p.answer["heights"], eps) for p in peers)
 
 
-@dataclass(frozen=True)
-class Case:
-    table: str
-    dataset: str
-    variant: str  # Tells apart the table's cases on one dataset.
-    lowdist: Contender
-    peers: tuple[Contender, ...]
-    target: Target | None = None
-    weight: str = ""  # The tree's known weight.
-    least_ari: float = checks.LEAST_ARI
-
-    @property
-    def label(self) -> str:
-        return " ".join(filter(None, (self.dataset, self.variant)))
-
-    @property
-    def name(self) -> str:
-        return f"{self.table}/{self.label.replace(' ', '/')}"
-
-
-def ours(adapter: Callable[..., adapters.Job] = adapters.lowdist_tree, **options: Any) -> Contender:
+def ours(adapter: Callable[..., Job] = adapters.lowdist_tree, **options: Any) -> Contender:
     return Contender("lowdist", adapter, options)
 
 
@@ -94,17 +74,19 @@ def low_dimension() -> Iterator[Case]:
         lowdist, native = ours(min_samples=min_samples), quitefastmst(min_samples=min_samples)
         avx2 = replace(lowdist, variables={"LOWDIST_KERNELS": "avx2"})
         wheel = replace(native, native="", remark="wheel")
-        yield Case("low", dataset, variant, lowdist, (native,), faster(3), weight)
-        yield Case("avx2", dataset, variant, avx2, (wheel,), faster(2), weight)
+        yield Case("low", dataset, variant, lowdist, (native,), faster(3), weighs(weight))
+        yield Case("avx2", dataset, variant, avx2, (wheel,), faster(2), weighs(weight))
 
 
 def high_dimension() -> Iterator[Case]:
     gram = Contender("numpy", adapters.gram_prim, {}, "Gram + Prim", tolerance=GRAM_TOLERANCE)
-    yield Case("high", FASHION, "", ours(), (quitefastmst(),), faster(100), FASHION_WEIGHT)
-    yield Case("high", FASHION, "gram", ours(), (gram,), faster(5), FASHION_WEIGHT)
+    yield Case("high", FASHION, "", ours(), (quitefastmst(),), faster(100), weighs(FASHION_WEIGHT))
+    yield Case("high", FASHION, "gram", ours(), (gram,), faster(5), weighs(FASHION_WEIGHT))
     yield Case("high", WIDE, "", ours(), (quitefastmst(),), faster(20))
     yield Case("high", GLOSSES, "", ours(), (quitefastmst(),), faster(20))
-    yield Case("high", "fashion-60000x784", "", ours(), (faiss(1),), faster(4), "55845495.1")
+    yield Case(
+        "high", "fashion-60000x784", "", ours(), (faiss(1),), faster(4), weighs("55845495.1")
+    )
 
 
 def middle_dimension() -> Iterator[Case]:
@@ -152,9 +134,8 @@ def scaling() -> Iterator[Case]:
     large = "gaussian-11000000x3"
     _, rows, _ = datasets.parse(large)
     million = replace(ours(), dataset=MILLION, remark="1,000,000 rows")
-    growth = Target("at most 15 times as long", lambda us, peer: us.seconds / peer.seconds, 15)
     memory = Target("at most 200 bytes a point", lambda us, _: us.peak_bytes / rows, 200)
-    yield Case("scale", large, "time", ours(), (million,), growth)
+    yield Case("scale", large, "time", ours(), (million,), growth(15))
     yield Case("scale", large, "memory", ours(), (quitefastmst(),), memory)
 
 
@@ -187,7 +168,8 @@ def hdbscan() -> Iterator[Case]:
     )
     lowdist = ours(adapters.lowdist_hdbscan, **options)
     # Reordering this tree's equal heights moves scikit-learn's own labels to an ARI of 0.977.
-    yield Case("hdbscan", GLOSSES, "cosine", lowdist, peers, faster(50), least_ari=0.97)
+    check = partial(checks.same_answers, least_ari=0.97)
+    yield Case("hdbscan", GLOSSES, "cosine", lowdist, peers, faster(50), check)
 
 
 def commands() -> Iterator[Case]:
@@ -214,7 +196,7 @@ def against_exact() -> Iterator[Case]:
     exact = (replace(ours(), remark="exact tree"),)
     for dataset in (MILLION, FASHION):
         for eps in (0.1, 0.5):
-            yield Case("own", dataset, f"eps={eps}", ours(eps=eps), exact)
+            yield Case("own", dataset, f"eps={eps}", ours(eps=eps), exact, check=within_eps)
         yield Case("own", dataset, "verify", ours(adapters.lowdist_verify), exact)
 
 
@@ -225,11 +207,9 @@ def awkward_inputs() -> Iterator[Case]:
     yield Case("awkward", "grid-78125x7", "", ours(), (quitefastmst(),))
 
 
-CASES = [
-    case
+def cases() -> Iterator[Case]:
     for group in (
         low_dimension, high_dimension, middle_dimension, other_metrics, small_inputs, scaling,
         hdbscan, commands, neighbours, against_exact, awkward_inputs,
-    )
-    for case in group()
-]  # fmt: skip
+    ):  # fmt: skip
+        yield from group()

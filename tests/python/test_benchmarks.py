@@ -12,12 +12,13 @@ from scipy.spatial.distance import cdist
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from benchmarks import adapters, checks, datasets, environment, page, worker
-from benchmarks.cases import CASES
+from benchmarks import checks, datasets, environment, page, worker
 from benchmarks.measure import Contender, ContenderError, Measurement, measure, race
 from benchmarks.outcome import COLUMNS, Outcome
+from benchmarks.suites import _linkage_calls as adapters
 
 command = importlib.import_module("benchmarks.__main__")
+CASES = command.CASES
 CASE = {case.name: case for case in CASES}
 HEIGHTS = np.array([0.0, 1.0, 2.0, 4.0])
 
