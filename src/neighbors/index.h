@@ -54,6 +54,9 @@ class Visitor {
   virtual void visit(std::size_t slot, Id point, double key) = 0;
   /// The scan is over, and no point with another label has a weight below `floor`.
   virtual void finish(std::size_t /*slot*/, double /*floor*/) {}
+  /// Members with lower numbers may be left out, also from the floor. This lets a join skip the
+  /// pairs that it has met from their other end.
+  [[nodiscard]] virtual Id first_member() const { return 0; }
 };
 
 struct ListRequest {
@@ -113,6 +116,10 @@ class Index {
   /// Shows `visitor` what is within each query's reach. `queries` must ascend.
   void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const;
 
+  /// Scans for at most kScanBatch queries on the calling thread. The first has slot `first_slot`.
+  virtual void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
+                          Executor& executor) const = 0;
+
  protected:
   /// Numbers the members, and then the guests, in row order. Back ends then reorder `rows_`.
   Index(const Space& space, std::span<const Id> member_rows);
@@ -120,10 +127,6 @@ class Index {
   /// Gives `prover` a shortlist for each query, of at most kMaxShortlist points, or returns false.
   virtual bool shortlist(const ListRequest& request, ListProver& prover,
                          Executor& executor) const = 0;
-
-  /// Scans for at most kScanBatch queries on the calling thread. The first has slot `first_slot`.
-  virtual void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
-                          Executor& executor) const = 0;
 
   Buffer<Id> rows_;
 

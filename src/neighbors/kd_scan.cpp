@@ -43,6 +43,7 @@ class LaneScan {
     box_keys<N, false>(kDoubles, query_, tree_.child_boxes(split), dims(), left, right);
     left = node_gaps(left, 2 * std::size_t{split});
     right = node_gaps(right, 2 * std::size_t{split} + 1);
+    if (split <= first_leaf_) left = hn::Set(kDoubles, kInfinity);
   }
 
   [[nodiscard]] HWY_INLINE hn::Mask<DoubleTag> wants(Doubles weights) const {
@@ -149,6 +150,7 @@ class LaneScan {
   neighbors::Visitor& visitor_;
   std::size_t first_slot_;
   std::size_t count_;
+  std::size_t first_leaf_ = visitor_.first_member() / kLeafSize;
 };
 
 template <Norm N, std::size_t FixedDims>

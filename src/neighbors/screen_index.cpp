@@ -86,7 +86,10 @@ class ScreenIndex::PanelScan {
   }
 
   void run(Executor& executor) {
-    for (const auto& stop : panel_.route()) {
+    const auto first_cell = std::ranges::upper_bound(screen_.cells(), visitor_.first_member(), {},
+                                                     [](auto& cell) { return cell.points.end; });
+    for (const auto& stop :
+         panel_.route(static_cast<std::size_t>(first_cell - screen_.cells().begin()))) {
       const sketch::Screen::Cell& cell = screen_.cells()[stop.cell];
       first_row_ = index_.row(static_cast<Id>(cell.points.begin));
       for (std::size_t lane = 0; lane < queries_.size(); ++lane) update_reach(lane);
@@ -136,6 +139,7 @@ class ScreenIndex::PanelScan {
   }
 
   void sift(std::size_t panel) {
+    if (screen_.panels()[panel].end <= visitor_.first_member()) return;
     const auto first = static_cast<Id>(screen_.panels()[panel].begin);
     const std::span survivors(survivors_.data(),
                               kernels::sift(panel_.tile(panel), limits_, &index_.labels_[first],

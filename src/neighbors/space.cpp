@@ -1,6 +1,7 @@
 #include "neighbors/space.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -202,17 +203,33 @@ Rows Space::on_sphere(PointsView input, std::string_view name, Executor& executo
   });
 }
 
-double Space::distance(double key) const {
+double Space::distance_or_infinity(double key) const {
   if (metric_ == Metric::cosine) return std::min(key / 2.0, 2.0);
   if (metric_ == Metric::hamming) return key / static_cast<double>(columns_);
   const double length = norm_ == Norm::l2 ? std::sqrt(key) : key;
   if (metric_ == Metric::haversine) {
     return 2.0 * kEarthRadiusKm * std::asin(std::min(length / 2.0, 1.0));
   }
-  if (exponent_ == 0) return length;
-  const double unscaled = std::ldexp(length, -exponent_);
-  if (std::isinf(unscaled)) fail("X has rows too far apart for float64. Scale the data down");
-  return unscaled;
+  return exponent_ == 0 ? length : std::ldexp(length, -exponent_);
+}
+
+double Space::distance(double key) const {
+  const double length = distance_or_infinity(key);
+  if (exponent_ != 0 && std::isinf(length)) {
+    fail("X has rows too far apart for float64. Scale the data down");
+  }
+  return length;
+}
+
+double Space::largest_key_within(double radius) const {
+  if (!(radius >= 0.0)) fail("radius must be 0 or more, but it is {}", radius);
+  // Doubles that are not negative are in the order of their bits.
+  std::uint64_t within = 0;
+  for (auto beyond = std::bit_cast<std::uint64_t>(kInfinity); beyond - within > 1;) {
+    const std::uint64_t middle = within + (beyond - within) / 2;
+    (distance_or_infinity(std::bit_cast<double>(middle)) <= radius ? within : beyond) = middle;
+  }
+  return std::bit_cast<double>(within);
 }
 
 double Space::key(double distance) const {

@@ -33,10 +33,13 @@ class Space {
   [[nodiscard]] double distance(double key) const;
   /// The inverse of `distance`, to rounding.
   [[nodiscard]] double key(double distance) const;
+  /// The largest key whose distance is at most `radius`. Throws Error unless that is 0 or more.
+  [[nodiscard]] double largest_key_within(double radius) const;
   /// Keys within this factor of each other have distances within `factor`.
   [[nodiscard]] double key_factor(double factor) const;
 
  private:
+  [[nodiscard]] double distance_or_infinity(double key) const;
   template <class Convert>
   Rows convert(PointsView input, std::size_t dims, Executor& executor, const Convert& convert_row);
   Rows rescaled(PointsView input, Executor& executor);
