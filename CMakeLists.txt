@@ -28,7 +28,7 @@ target_include_directories(lowdist_internal INTERFACE src)
 target_compile_options(lowdist_internal INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno)
 target_link_libraries(lowdist_internal INTERFACE Eigen3::Eigen fmt::fmt hwy::hwy)
 target_link_libraries(lowdist PRIVATE $<BUILD_INTERFACE:lowdist_internal>
-  fmt::fmt hwy::hwy hwy::hwy_contrib TBB::tbb BLAS::BLAS Threads::Threads)
+  fmt::fmt hwy::hwy hwy::hwy_contrib TBB::tbb BLAS::BLAS Threads::Threads ZLIB::ZLIB)
 
 if(LOWDIST_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

@@ -6,7 +6,7 @@ BIN := .venv/bin
 IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
 
 BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv \
-	libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev
+	libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev zlib1g-dev
 TEST_PACKAGES := dataset-fashion-mnist libgmock-dev libgtest-dev
 CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h')
 CMAKE_FILES := CMakeLists.txt bindings/CMakeLists.txt $(wildcard cmake/*)

@@ -1,6 +1,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cerrno>
+#include <filesystem>
+
 #include "convert.h"
 
 namespace lowdist::bindings {
@@ -13,6 +16,14 @@ void bind_spanning_tree(nb::module_& module);
 
 NB_MODULE(_core, module) {
   using namespace lowdist;
+  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::filesystem::filesystem_error& error) {
+      errno = error.code().value();
+      PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+    }
+  });
   module.attr("version") = LOWDIST_VERSION;
   module.def("available_kernels", &available_kernels);
   module.def("active_kernels", &active_kernels);
