@@ -1,29 +1,13 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include "core/executor.h"
+#include "core/plain_distance.h"
 #include "lowdist/spanning_tree.h"
 #include "neighbors/space.h"
 
 namespace lowdist::verification {
-
-/// Two correct computations of a distance differ by no more than this.
-class Tolerance {
- public:
-  static constexpr double kRelative = 1e-11;
-
-  explicit Tolerance(Metric metric) : metric_(metric) {}
-
-  [[nodiscard]] double around(double distance) const;
-  [[nodiscard]] bool equal(double first, double second) const {
-    return std::isfinite(first) && std::abs(first - second) <= around(second);
-  }
-
- private:
-  Metric metric_;
-};
 
 /// Each throws Error unless the claim is the true value.
 void check_weight(const SpanningTree& tree, std::size_t rank, double distance);

@@ -10,16 +10,6 @@
 namespace lowdist {
 namespace verification {
 
-double Tolerance::around(double distance) const {
-  const double relative = kRelative * distance + 0x1p-1070;
-  // Unit vectors are rounded before they are subtracted, which moves a chord by this much.
-  constexpr double kChord = 1e-14;
-  if (metric_ == Metric::cosine) return relative + kChord * (std::sqrt(2.0 * distance) + kChord);
-  if (metric_ != Metric::haversine) return relative;
-  const double slope = std::abs(std::cos(distance / (2.0 * kEarthRadiusKm)));
-  return relative + kEarthRadiusKm * kChord / std::max(slope, 1e-7);
-}
-
 void check_weight(const SpanningTree& tree, std::size_t rank, double distance) {
   const auto [from, to] = tree.edges[rank];
   const auto& cores = tree.core_distances;

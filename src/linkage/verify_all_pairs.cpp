@@ -1,6 +1,5 @@
 // Verification in plain loops, from the metrics' definitions.
 #include <algorithm>
-#include <numbers>
 #include <vector>
 
 #include "linkage/merges.h"
@@ -8,58 +7,6 @@
 
 namespace lowdist::verification {
 namespace {
-
-// On x86 its range holds the square of any double.
-using Wide = long double;
-
-class PlainDistances {
- public:
-  PlainDistances(PointsView points, Metric metric)
-      : points_(points), metric_(metric), lengths_(points.rows(), 1.0L) {
-    for (std::size_t row = 0; metric == Metric::cosine && row < points.rows(); ++row) {
-      Wide squares = 0.0L;
-      for (std::size_t dim = 0; dim < points.columns(); ++dim) squares += square(points(row, dim));
-      lengths_[row] = std::sqrt(squares);
-    }
-  }
-
-  double operator()(std::size_t first, std::size_t second) const {
-    if (metric_ == Metric::haversine) return great_circle(first, second);
-    Wide total = 0.0L;
-    for (std::size_t dim = 0; dim < points_.columns(); ++dim) {
-      const Wide x = points_(first, dim);
-      const Wide y = points_(second, dim);
-      if (metric_ == Metric::euclidean) total += square(x - y);
-      if (metric_ == Metric::manhattan) total += std::abs(x - y);
-      if (metric_ == Metric::chebyshev) total = std::max(total, std::abs(x - y));
-      if (metric_ == Metric::cosine)
-        total += square(x / lengths_[first] - y / lengths_[second]) / 2;
-      if (metric_ == Metric::hamming) total += x != y ? 1 : 0;
-    }
-    if (metric_ == Metric::euclidean) total = std::sqrt(total);
-    if (metric_ == Metric::hamming) total /= points_.columns();
-    return static_cast<double>(total);
-  }
-
- private:
-  static Wide square(Wide value) { return value * value; }
-
-  [[nodiscard]] double great_circle(std::size_t first, std::size_t second) const {
-    constexpr double kRadians = std::numbers::pi / 180.0;
-    const auto haversine = [&](std::size_t column) {
-      return std::pow(std::sin((points_(first, column) - points_(second, column)) * kRadians / 2),
-                      2);
-    };
-    const double rings =
-        std::cos(points_(first, 0) * kRadians) * std::cos(points_(second, 0) * kRadians);
-    const double half_chord = std::sqrt(haversine(0) + rings * haversine(1));
-    return 2.0 * kEarthRadiusKm * std::asin(std::min(half_chord, 1.0));
-  }
-
-  PointsView points_;
-  Metric metric_;
-  std::vector<Wide> lengths_;
-};
 
 /// The rows in an order in which two merge at the greatest of the heights between them.
 struct DendrogramOrder {
