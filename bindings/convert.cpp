@@ -47,6 +47,12 @@ RunOptions to_run_options(nb::handle options) {
           }};
 }
 
+nb::tuple to_tuple(Neighbors found) {
+  const std::size_t rows = found.rows.size() / found.k;
+  return nb::make_tuple(to_array<double>(std::move(found.distances), {rows, found.k}),
+                        to_array<std::int64_t>(std::move(found.rows), {rows, found.k}));
+}
+
 TreeView to_tree_view(const EdgeArray& edges, const DoubleArray& weights) {
   return {edges_of(edges), {weights.data(), weights.size()}};
 }

@@ -12,6 +12,7 @@
 
 #include "lowdist/dendrogram.h"
 #include "lowdist/error.h"
+#include "lowdist/knn.h"
 #include "lowdist/points.h"
 #include "lowdist/run.h"
 #include "lowdist/spanning_tree.h"
@@ -30,6 +31,9 @@ PointsView to_points(const PointsArray& array);
 /// Reads a `_run.RunOptions`, which must outlive the result. Its progress callback takes the GIL,
 /// raises pending signals such as Ctrl-C, and calls the user's own callback.
 RunOptions to_run_options(nb::handle options);
+
+/// The distances and the rows, each with one row for each query.
+nb::tuple to_tuple(Neighbors found);
 
 /// Borrows the arrays.
 TreeView to_tree_view(const EdgeArray& edges, const DoubleArray& weights);
