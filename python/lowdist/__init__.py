@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING
 from lowdist._core import version as __version__
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._knn import knn
+from lowdist._pairs import (
+    NearDuplicates,
+    count_similar_pairs,
+    iter_similar_pairs,
+    near_duplicates,
+    similar_pairs,
+)
 from lowdist._run import build_info
 from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
 from lowdist._verify import verify
@@ -14,13 +21,18 @@ from lowdist._verify import verify
 __all__ = [
     "CondensedTree",
     "Hdbscan",
+    "NearDuplicates",
     "SpanningTree",
     "TiedCutWarning",
     "__version__",
     "build_info",
+    "count_similar_pairs",
     "hdbscan",
+    "iter_similar_pairs",
     "knn",
     "linkage",
+    "near_duplicates",
+    "similar_pairs",
     "spanning_tree",
     "verify",
 ]
