@@ -14,5 +14,13 @@ class Result(ABC):
         """Raise `ValueError` unless every claim holds for `X`."""
 
 
+class PairResult(ABC):
+    """A result about two inputs, such as two sets of points."""
+
+    @abstractmethod
+    def _verify(self, X: Any, Y: Any, brute: bool, run: RunOptions) -> None:
+        """Raise `ValueError` unless every claim holds for `X` and `Y`."""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
