@@ -189,9 +189,10 @@ std::int32_t byte_dot(const std::int8_t* first, const std::int8_t* second, std::
 #endif
 }
 
-kernels::ByteRow quantize_row(const float* values, std::size_t count, std::int8_t* code) {
+kernels::ByteRow quantize_row(const float* values, std::size_t count, std::int8_t* code,
+                              float levels) {
   const auto largest = static_cast<float>(magnitudes(values, count).largest);
-  const float step = std::max(largest / 127.0F, 0x1p-60F);
+  const float step = std::max(largest / levels, 0x1p-60F);
   const Floats inverse = hn::Set(kFloats, 1.0F / step);
   const hn::Rebind<std::int8_t, IntTag> bytes;
   Floats squares = hn::Zero(kFloats);
@@ -249,8 +250,9 @@ std::int32_t kernels::byte_dot(const std::int8_t* first, const std::int8_t* seco
   return HWY_DYNAMIC_DISPATCH(byte_dot)(first, second, count);
 }
 
-kernels::ByteRow kernels::quantize_row(const float* values, std::size_t count, std::int8_t* code) {
-  return HWY_DYNAMIC_DISPATCH(quantize_row)(values, count, code);
+kernels::ByteRow kernels::quantize_row(const float* values, std::size_t count, std::int8_t* code,
+                                       float levels) {
+  return HWY_DYNAMIC_DISPATCH(quantize_row)(values, count, code, levels);
 }
 
 }  // namespace lowdist

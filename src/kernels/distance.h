@@ -69,7 +69,8 @@ struct ByteRow {
   float error = 0.0F;
 };
 
-/// Rounds `count` values, a multiple of kByteRowUnit, to bytes.
-ByteRow quantize_row(const float* values, std::size_t count, std::int8_t* code);
+/// Rounds `count` values, a multiple of kByteRowUnit, to bytes within `levels` of zero.
+ByteRow quantize_row(const float* values, std::size_t count, std::int8_t* code,
+                     float levels = 127.0F);
 
 }  // namespace lowdist::kernels

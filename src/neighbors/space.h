@@ -28,6 +28,8 @@ class Space {
   [[nodiscard]] std::size_t columns() const { return columns_; }
   /// No coordinate is larger in magnitude.
   [[nodiscard]] double largest() const { return largest_; }
+  /// Coordinates are the input's times two to this power.
+  [[nodiscard]] int exponent() const { return exponent_; }
 
   /// Throws Error if the distance is too large for a double.
   [[nodiscard]] double distance(double key) const;
@@ -49,7 +51,7 @@ class Space {
   Metric metric_;
   Norm norm_;
   std::size_t columns_;
-  int exponent_ = 0;  ///< Coordinates are the input's times two to this power.
+  int exponent_ = 0;
   double largest_ = 1.0;
   bool may_be_subnormal_ = false;
   Rows points_;

@@ -1,0 +1,341 @@
+#include "kernels/key_table.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/key_table.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/scores-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::HWY_NAMESPACE {
+namespace {
+
+using kernels::ByteRows;
+using kernels::kTableRows;
+using kernels::Lanes;
+using kernels::Line;
+
+/// Tiles take half of the vector registers.
+constexpr std::size_t kTileSums = kDoubleLanes == 8 ? 16 : 8;
+
+HWY_INLINE Doubles splat(double value) { return hn::Set(kDoubles, value); }
+HWY_INLINE Doubles get(const Line& line, std::size_t lane) {
+  return hn::Load(kDoubles, &line[lane]);
+}
+HWY_INLINE void put(Doubles values, Line& line, std::size_t lane) {
+  hn::Store(values, kDoubles, &line[lane]);
+}
+HWY_INLINE double total(Doubles values) { return hn::GetLane(hn::SumOfLanes(kDoubles, values)); }
+
+template <std::size_t Points, class T>
+HWY_INLINE void key_tile(const Line* columns, std::size_t dims, const T* point, std::size_t stride,
+                         Line* keys) {
+  constexpr std::size_t kVectors = 4;
+  for (std::size_t lane = 0; lane < kTableRows; lane += kVectors * kDoubleLanes) {
+    Doubles sums[Points * kVectors];
+    for (Doubles& sum : sums) sum = splat(0);
+    for (std::size_t dim = 0; dim < dims; ++dim) {
+#pragma GCC unroll 16
+      for (std::size_t index = 0; index < Points * kVectors; ++index) {
+        const Doubles gap = hn::Sub(get(columns[dim], lane + index % kVectors * kDoubleLanes),
+                                    splat(point[index / kVectors * stride + dim]));
+        sums[index] = hn::MulAdd(gap, gap, sums[index]);
+      }
+    }
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < Points * kVectors; ++index) {
+      put(sums[index], keys[index / kVectors], lane + index % kVectors * kDoubleLanes);
+    }
+  }
+}
+
+void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys) {
+  constexpr std::size_t kPoints = kTileSums / 4;
+  points.visit(first, [&, dims = points.dims, stride = points.stride](const auto* top) HWY_ATTR {
+    std::size_t line = 0;
+    for (; line + kPoints <= keys.size(); line += kPoints) {
+      key_tile<kPoints>(columns, dims, top + line * stride, stride, &keys[line]);
+    }
+    for (; line < keys.size(); ++line) {
+      key_tile<1>(columns, dims, top + line * stride, stride, &keys[line]);
+    }
+  });
+}
+
+/// Rows of a byte table, side by side, with 128 added to each byte.
+struct BytePanel {
+  const Lanes<std::int32_t>* words;
+  Line steps;
+  Line squares;
+};
+
+HWY_INLINE std::int32_t word_at(const std::int8_t* code, std::size_t word) {
+  std::int32_t value = 0;
+  std::memcpy(&value, code + 4 * word, 4);
+  return value;
+}
+
+template <class Products, std::size_t Points>
+HWY_INLINE void byte_tile(const BytePanel& panel, const ByteRows& points, std::size_t first,
+                          Line* keys) {
+  const std::int8_t* code = points.codes + first * points.stride;
+  Lanes<std::int32_t> dots[Points];
+  for (std::size_t lane = 0; lane < kTableRows; lane += 2 * kFloatLanes) {
+    Ints sums[2 * Points];
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < 2 * Points; ++index) {
+      sums[index] = hn::Set(kInts, -128 * points.terms[first + index / 2].code_sum);
+    }
+    for (std::size_t word = 0; word < points.words; ++word) {
+#pragma GCC unroll 16
+      for (std::size_t index = 0; index < 2 * Points; ++index) {
+        sums[index] = Products::add(
+            sums[index], hn::Load(kInts, &panel.words[word][lane + index % 2 * kFloatLanes]),
+            hn::Set(kInts, word_at(code + index / 2 * points.stride, word)));
+      }
+    }
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < 2 * Points; ++index) {
+      hn::Store(sums[index], kInts, &dots[index / 2][lane + index % 2 * kFloatLanes]);
+    }
+  }
+  for (std::size_t point = 0; point < Points; ++point) {
+    const Doubles step = splat(-2.0 * points.terms[first + point].step);
+    const Doubles square = splat(points.terms[first + point].square);
+    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
+      const Doubles dot = hn::PromoteTo(
+          kDoubles, hn::Load(hn::Rebind<std::int32_t, DoubleTag>(), &dots[point][lane]));
+      put(hn::MulAdd(hn::Mul(dot, step), get(panel.steps, lane),
+                     hn::Add(square, get(panel.squares, lane))),
+          keys[first + point], lane);
+    }
+  }
+}
+
+template <class Products>
+void byte_lines(const BytePanel& panel, const ByteRows& points, std::span<Line> keys) {
+  constexpr std::size_t kPoints = kTileSums / 2;
+  std::size_t line = 0;
+  for (; line + kPoints <= keys.size(); line += kPoints) {
+    byte_tile<Products, kPoints>(panel, points, line, keys.data());
+  }
+  for (; line + 2 <= keys.size(); line += 2)
+    byte_tile<Products, 2>(panel, points, line, keys.data());
+  if (line < keys.size()) byte_tile<Products, 1>(panel, points, line, keys.data());
+}
+
+void byte_table(const ByteRows& rows, std::span<const Id> ids, const ByteRows& points,
+                Lanes<std::int32_t>* scratch, std::span<Line> keys) {
+  for (const Id row : ids) prefetch_bytes(rows.codes + row * rows.stride, 4 * rows.words);
+  BytePanel panel{scratch, {}, {}};
+  const std::size_t words = rows.words;
+  for (std::size_t lane = 0; lane < kTableRows; lane += 4) {
+    const std::int8_t* codes[4];
+    for (std::size_t next = 0; next < 4; ++next) {
+      const Id row = ids[std::min(lane + next, ids.size() - 1)];
+      codes[next] = rows.codes + row * rows.stride;
+      panel.steps[lane + next] = rows.terms[row].step;
+      panel.squares[lane + next] = rows.terms[row].square;
+    }
+    for (std::size_t word = 0; word < words; ++word) {
+      std::int32_t four[4];
+      for (std::size_t next = 0; next < 4; ++next) {
+        four[next] = word_at(codes[next], word) ^ static_cast<std::int32_t>(0x80808080);
+      }
+      std::memcpy(&scratch[word][lane], four, sizeof(four));
+    }
+  }
+  if (HWY_TARGET == HWY_AVX3 && kernels::use_vnni()) {
+    return byte_lines<VnniProducts>(panel, points, keys);
+  }
+  byte_lines<PlainProducts>(panel, points, keys);
+}
+
+kernels::NearestTwo nearest_two(std::span<const Line> keys) {
+  kernels::NearestTwo found;
+  // Two vectors at a time hide the latency of a comparison.
+  for (std::size_t lane = 0; lane < kTableRows; lane += 2 * kDoubleLanes) {
+    Doubles least[2] = {splat(kInfinity), splat(kInfinity)};
+    Doubles second[2] = {splat(kInfinity), splat(kInfinity)};
+    Doubles least_at[2] = {splat(0), splat(0)};
+    Doubles second_at[2] = {splat(0), splat(0)};
+    Doubles at = splat(0);
+    for (const Line& line : keys) {
+      for (std::size_t half = 0; half < 2; ++half) {
+        const Doubles key = get(line, lane + half * kDoubleLanes);
+        const auto wins = hn::Lt(key, least[half]);
+        second_at[half] = hn::IfThenElse(
+            wins, least_at[half], hn::IfThenElse(hn::Lt(key, second[half]), at, second_at[half]));
+        least_at[half] = hn::IfThenElse(wins, at, least_at[half]);
+        second[half] = hn::Min(second[half], hn::Max(key, least[half]));
+        least[half] = hn::Min(key, least[half]);
+      }
+      at = hn::Add(at, splat(1));
+    }
+    for (std::size_t half = 0; half < 2; ++half) {
+      put(least[half], found.key, lane + half * kDoubleLanes);
+      put(least_at[half], found.line, lane + half * kDoubleLanes);
+      put(second[half], found.second_key, lane + half * kDoubleLanes);
+      put(second_at[half], found.second_line, lane + half * kDoubleLanes);
+    }
+  }
+  return found;
+}
+
+std::size_t mark_within(std::span<const Line> keys, const Line& reach, const double* margins,
+                        std::uint32_t* masks) {
+  std::size_t marked = 0;
+  for (const Line& line : keys) {
+    const Doubles margin = splat(*margins++);
+    std::uint32_t mask = 0;
+    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
+      const Doubles limit = hn::Add(get(reach, lane), margin);
+      mask |= lane_bits(kDoubles, hn::Le(get(line, lane), hn::Mul(limit, limit))) << lane;
+    }
+    marked += static_cast<std::size_t>(__builtin_popcount(mask));
+    *masks++ = mask;
+  }
+  return marked;
+}
+
+void add_savings(std::span<const Line> keys, const Line& current, const Line& weights,
+                 double* savings) {
+  for (const Line& line : keys) {
+    Doubles sum = splat(0);
+    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
+      const Doubles saved = hn::Max(hn::Sub(get(current, lane), get(line, lane)), splat(0));
+      sum = hn::MulAdd(saved, get(weights, lane), sum);
+    }
+    *savings++ += total(sum);
+  }
+}
+
+void take_roots(std::span<Line> keys) {
+  for (Line& line : keys) {
+    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
+      put(hn::Sqrt(get(line, lane)), line, lane);
+    }
+  }
+}
+
+void add_lines(std::span<const Line> lines, const double* factors, Line& lane_sums) {
+  Line sums{};
+  for (const Line& line : lines) {
+    const Doubles factor = splat(*factors++);
+    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
+      put(hn::MulAdd(get(line, lane), factor, get(sums, lane)), sums, lane);
+    }
+  }
+  for (std::size_t lane = 0; lane < kTableRows; ++lane) lane_sums[lane] += sums[lane];
+}
+
+void add_lanes(std::span<const Line> lines, const Line& factors, double* line_sums) {
+  for (const Line& line : lines) {
+    Doubles sum = splat(0);
+    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
+      sum = hn::MulAdd(get(line, lane), get(factors, lane), sum);
+    }
+    *line_sums++ += total(sum);
+  }
+}
+
+void add_offsets(const Rows& rows, std::span<const kernels::Transfer> transfers,
+                 const double* anchors, double* sums) {
+  rows.visit(0, [&, dims = rows.dims](const auto* top) HWY_ATTR {
+    for (std::size_t index = 0; index < transfers.size(); ++index) {
+      const auto [row, group, weight] = transfers[index];
+      const auto* next =
+          top + transfers[std::min(index + 2, transfers.size() - 1)].row * rows.stride;
+      const auto* values = top + row * rows.stride;
+      const double* anchor = anchors + group * dims;
+      double* sum = sums + group * dims;
+      const double factor = rows.multiplier(row);
+      std::size_t dim = 0;
+      for (; dim + kDoubleLanes <= dims; dim += kDoubleLanes) {
+        __builtin_prefetch(next + dim);
+        const Doubles offset =
+            hn::Sub(hn::Mul(load_doubles(values + dim), splat(factor)), load_doubles(anchor + dim));
+        hn::StoreU(hn::MulAdd(offset, splat(weight), load_doubles(sum + dim)), kDoubles, sum + dim);
+      }
+      for (; dim < dims; ++dim) sum[dim] += (values[dim] * factor - anchor[dim]) * weight;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace lowdist::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lowdist {
+
+HWY_EXPORT(key_table);
+HWY_EXPORT(byte_table);
+HWY_EXPORT(nearest_two);
+HWY_EXPORT(mark_within);
+HWY_EXPORT(add_savings);
+HWY_EXPORT(take_roots);
+HWY_EXPORT(add_lines);
+HWY_EXPORT(add_lanes);
+HWY_EXPORT(add_offsets);
+
+void kernels::load_columns(const Rows& rows, std::span<const Id> ids, Line* columns) {
+  rows.visit(0, [&, dims = rows.dims](const auto* top) {
+    for (std::size_t lane = 0; lane < kTableRows; ++lane) {
+      const Id row = ids[std::min(lane, ids.size() - 1)];
+      const auto* values = top + row * rows.stride;
+      const double factor = rows.multiplier(row);
+      for (std::size_t dim = 0; dim < dims; ++dim) columns[dim][lane] = values[dim] * factor;
+    }
+  });
+}
+
+void kernels::key_table(const Line* columns, const Rows& points, std::size_t first,
+                        std::span<Line> keys) {
+  HWY_DYNAMIC_DISPATCH(key_table)(columns, points, first, keys);
+}
+
+// Without VNNI, pairs of products are first summed in 16 bits.
+float kernels::point_levels() { return use_vnni() ? 127.0F : 63.0F; }
+
+void kernels::byte_table(const ByteRows& rows, std::span<const Id> ids, const ByteRows& points,
+                         Lanes<std::int32_t>* scratch, std::span<Line> keys) {
+  HWY_DYNAMIC_DISPATCH(byte_table)(rows, ids, points, scratch, keys);
+}
+
+kernels::NearestTwo kernels::nearest_two(std::span<const Line> keys) {
+  return HWY_DYNAMIC_DISPATCH(nearest_two)(keys);
+}
+
+std::size_t kernels::mark_within(std::span<const Line> keys, const Line& reach,
+                                 const double* margins, std::uint32_t* masks) {
+  return HWY_DYNAMIC_DISPATCH(mark_within)(keys, reach, margins, masks);
+}
+
+void kernels::add_savings(std::span<const Line> keys, const Line& current, const Line& weights,
+                          double* savings) {
+  HWY_DYNAMIC_DISPATCH(add_savings)(keys, current, weights, savings);
+}
+
+void kernels::take_roots(std::span<Line> keys) { HWY_DYNAMIC_DISPATCH(take_roots)(keys); }
+
+void kernels::add_lines(std::span<const Line> lines, const double* factors, Line& lane_sums) {
+  HWY_DYNAMIC_DISPATCH(add_lines)(lines, factors, lane_sums);
+}
+
+void kernels::add_lanes(std::span<const Line> lines, const Line& factors, double* line_sums) {
+  HWY_DYNAMIC_DISPATCH(add_lanes)(lines, factors, line_sums);
+}
+
+void kernels::add_offsets(const Rows& rows, std::span<const Transfer> transfers,
+                          const double* anchors, double* sums) {
+  HWY_DYNAMIC_DISPATCH(add_offsets)(rows, transfers, anchors, sums);
+}
+
+}  // namespace lowdist
+#endif

@@ -1,0 +1,87 @@
+#include "kernels/symmetric.h"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/buffer.h"
+#include "core/fail.h"
+#include "kernels/key_table.h"
+
+// LAPACK's Fortran interface. Strings pass their lengths last.
+extern "C" {
+void dsyevd_2stage_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda,
+                    double* w, double* work, const int* lwork, int* iwork, const int* liwork,
+                    int* info, std::size_t jobz_length, std::size_t uplo_length);
+void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info,
+             std::size_t uplo_length);
+}
+
+namespace lowdist::kernels {
+
+Symmetric key_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
+  Buffer<double> copy(ids.size() * rows.dims);
+  for (std::size_t index = 0; index < ids.size(); ++index) {
+    rows.read(ids[index], &copy[index * rows.dims]);
+  }
+  const Rows points(PointsView(copy.data(), ids.size(), rows.dims));
+  Symmetric matrix(ids.size());
+  Buffer<Line> columns(rows.dims);
+  Buffer<Line> keys(ids.size());
+  for_table_rows(0, ids.size(), [&](std::size_t first, std::size_t count) {
+    load_columns(rows, ids.subspan(first, count), columns.data());
+    key_table(columns.data(), points, 0, keys.slice(0, first + count));
+    for (std::size_t line = 0; line < first + count; ++line) {
+      std::copy_n(keys[line].begin(), count, &matrix(line, first));
+    }
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      for (std::size_t line = 0; line < first; ++line)
+        matrix(first + lane, line) = keys[line][lane];
+    }
+    executor.poll();
+  });
+  return matrix;
+}
+
+std::vector<double> multiply(const Symmetric& matrix, std::span<const double> columns) {
+  const auto size = static_cast<int>(matrix.size);
+  const auto width = static_cast<int>(columns.size() / matrix.size);
+  std::vector<double> product(columns.size());
+  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, width, size, 1.0,
+              matrix.values.data(), size, columns.data(), width, 0.0, product.data(), width);
+  return product;
+}
+
+std::vector<double> eigenvalues(Symmetric matrix) {
+  const auto size = static_cast<int>(matrix.size);
+  std::vector<double> values(matrix.size);
+  int info = 0;
+  const auto call = [&](double* work, int work_size) {
+    int index = 0;
+    const int one = 1;
+    dsyevd_2stage_("N", "L", &size, matrix.values.data(), &size, values.data(), work, &work_size,
+                   &index, &one, &info, 1, 1);
+  };
+  double needed = 0.0;
+  call(&needed, -1);
+  std::vector<double> work(static_cast<std::size_t>(needed));
+  call(work.data(), static_cast<int>(needed));
+  if (info != 0) fail("LAPACK found no eigenvalues for a matrix of {} rows (code {})", size, info);
+  return values;
+}
+
+bool is_positive_definite(Symmetric matrix) {
+  // Cholesky's rounding acts as a change of (size + 1) 2^-53 sqrt(a_ii a_jj) in each entry, which
+  // this much of the diagonal outweighs.
+  const auto rows = static_cast<double>(matrix.size);
+  const double kept = 1.0 - (rows + 1.0) * (rows + 1.0) * 0x1p-52;
+  for (std::size_t row = 0; row < matrix.size; ++row) matrix(row, row) *= kept;
+  const auto size = static_cast<int>(matrix.size);
+  int info = 0;
+  dpotrf_("L", &size, matrix.values.data(), &size, &info, 1);
+  // OpenBLAS lets a NaN through.
+  return info == 0 && std::isfinite(matrix.values.back());
+}
+
+}  // namespace lowdist::kernels
