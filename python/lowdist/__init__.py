@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from lowdist._core import version as __version__
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._knn import knn
+from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._pairs import (
     NearDuplicates,
     count_similar_pairs,
@@ -21,16 +22,19 @@ from lowdist._verify import verify
 __all__ = [
     "CondensedTree",
     "Hdbscan",
+    "MaxCut",
     "NearDuplicates",
     "SpanningTree",
     "TiedCutWarning",
     "__version__",
     "build_info",
     "count_similar_pairs",
+    "cut_value",
     "hdbscan",
     "iter_similar_pairs",
     "knn",
     "linkage",
+    "max_cut",
     "near_duplicates",
     "similar_pairs",
     "spanning_tree",

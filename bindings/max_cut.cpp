@@ -1,0 +1,50 @@
+#include "lowdist/max_cut.h"
+
+#include "convert.h"
+
+namespace lowdist::bindings {
+namespace {
+
+using LabelArray = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+nb::dict cut_fields(MaxCut cut) {
+  nb::dict fields;
+  fields["labels"] = to_array(std::move(cut.labels));
+  fields["value"] = cut.value;
+  fields["upper_bound"] = cut.upper_bound;
+  fields["ratio"] = cut.ratio;
+  fields["exact"] = cut.exact;
+  fields["batches"] = to_array(std::move(cut.batches));
+  fields["diagonal"] = to_array(std::move(cut.diagonal));
+  return fields;
+}
+
+MaxCut to_cut(nb::handle cut) {
+  return {vector_field<std::int64_t>(cut, "labels"), nb::cast<double>(cut.attr("value")),
+          nb::cast<double>(cut.attr("upper_bound")), nb::cast<double>(cut.attr("ratio")),
+          nb::cast<bool>(cut.attr("exact")),         vector_field<std::int64_t>(cut, "batches"),
+          vector_field<double>(cut, "diagonal")};
+}
+
+}  // namespace
+
+void bind_max_cut(nb::module_& module) {
+  module.def("max_cut", [](const PointsArray& points, nb::handle run) {
+    const RunOptions options = to_run_options(run);
+    return cut_fields(without_gil([&] { return max_cut(to_points(points), options); }));
+  });
+  module.def("cut_value", [](const PointsArray& points, const LabelArray& labels, nb::handle run) {
+    const RunOptions options = to_run_options(run);
+    return without_gil([&] {
+      return cut_value(to_points(points), {labels.data(), labels.size()}, options);
+    });
+  });
+  module.def("verify_cut",
+             [](nb::handle result, const PointsArray& points, bool brute, nb::handle run) {
+               const MaxCut cut = to_cut(result);
+               const VerifyOptions options{brute, to_run_options(run)};
+               without_gil([&] { verify(cut, to_points(points), options); });
+             });
+}
+
+}  // namespace lowdist::bindings

@@ -1,0 +1,120 @@
+#include "cut/relaxation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace lowdist::cut {
+namespace {
+
+using kernels::Symmetric;
+
+constexpr std::size_t kBatchRows = 1024;
+constexpr int kSteps = 40;
+
+double length_of(const double* vector) {
+  // Squares of summed distances could leave the range of a double.
+  const double largest = std::abs(*std::max_element(
+      vector, vector + kRank, [](double x, double y) { return std::abs(x) < std::abs(y); }));
+  if (largest == 0.0) return 0.0;
+  double square = 0.0;
+  for (std::size_t dim = 0; dim < kRank; ++dim) square += std::pow(vector[dim] / largest, 2);
+  return largest * std::sqrt(square);
+}
+
+/// A diagonal that exceeds the matrix, with nearly the least sum.
+std::vector<double> dominating_diagonal(const Symmetric& matrix, Random random,
+                                        Executor& executor) {
+  // At the relaxation's optimum, the pull on each vector is the optimal dual value of its row.
+  const std::vector<double> pulls = kernels::multiply(matrix, relax(matrix, random, executor));
+  std::vector<double> diagonal(matrix.size);
+  std::vector<double> scales(matrix.size);
+  for (std::size_t row = 0; row < matrix.size; ++row) {
+    diagonal[row] = std::max(length_of(&pulls[row * kRank]), matrix(row, row));
+    scales[row] = 1.0 / std::sqrt(diagonal[row]);
+  }
+  Symmetric scaled = matrix;
+  for (std::size_t row = 0; row < matrix.size; ++row) {
+    for (std::size_t other = 0; other < matrix.size; ++other) {
+      scaled(row, other) *= scales[row] * scales[other];
+    }
+  }
+  // The margin is far above the eigenvalue's error, and above what a Cholesky test asks for.
+  const double factor = kernels::eigenvalues(std::move(scaled)).back() * (1.0 + 1e-7);
+  for (double& value : diagonal) value *= factor;
+  return diagonal;
+}
+
+}  // namespace
+
+Symmetric distance_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
+  Symmetric matrix = kernels::key_matrix(rows, ids, executor);
+  for (double& value : matrix.values) value = std::sqrt(value);
+  return matrix;
+}
+
+Symmetric centred(Symmetric distances, std::span<const double> sums, double total) {
+  for (std::size_t row = 0; row < distances.size; ++row) {
+    const double share = sums[row] / total;
+    for (std::size_t other = 0; other < distances.size; ++other) {
+      distances(row, other) = share * sums[other] - distances(row, other);
+    }
+  }
+  return distances;
+}
+
+std::vector<double> relax(const Symmetric& matrix, Random& random, Executor& executor) {
+  std::vector<double> vectors(matrix.size * kRank);
+  for (double& value : vectors) value = random.normal();
+  // As the matrix is positive semidefinite, no step lowers the sum.
+  for (int step = 0; step < kSteps; ++step) {
+    vectors = kernels::multiply(matrix, vectors);
+    for (std::size_t row = 0; row < matrix.size; ++row) {
+      double* vector = &vectors[row * kRank];
+      const double length = length_of(vector);
+      for (std::size_t dim = 0; length > 0.0 && dim < kRank; ++dim) vector[dim] /= length;
+    }
+    executor.poll();
+  }
+  return vectors;
+}
+
+Bound bound_cuts(const Rows& rows, const Sums& sums, std::uint64_t seed, Executor& executor) {
+  const double total = std::accumulate(sums.distances.begin(), sums.distances.end(), 0.0);
+  // Above the relative error of a sum of distances, here and in any check.
+  const double rounding = static_cast<double>(rows.count + rows.dims) * 0x1p-46;
+
+  // The bound loses least if every batch looks like the whole.
+  std::vector<Id> order(rows.count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Id row) { return sums.field[row]; });
+  std::vector<double> roots(divide_up(rows.count, kBatchRows));
+  Bound bound{0.0, std::vector<std::int64_t>(rows.count), std::vector<double>(rows.count)};
+
+  executor.stage("proving the bound");
+  executor.for_tracked_blocks(roots.size(), 1, 1.0, [&](std::size_t batch, std::size_t) {
+    std::vector<Id> members;
+    std::vector<double> own_sums;
+    for (std::size_t rank = batch; rank < rows.count; rank += roots.size()) {
+      members.push_back(order[rank]);
+      own_sums.push_back(sums.distances[order[rank]]);
+    }
+    const double share = std::accumulate(own_sums.begin(), own_sums.end(), 0.0) / total;
+    Symmetric matrix = centred(distance_matrix(rows, members, executor), own_sums, total);
+    // A row's errors together are less than this, so it covers them from the diagonal.
+    for (std::size_t index = 0; index < members.size(); ++index) {
+      matrix(index, index) += rounding * (1.0 + share) * own_sums[index];
+    }
+    const std::vector<double> diagonal = dominating_diagonal(matrix, {seed, batch}, executor);
+    for (std::size_t index = 0; const Id row : members) {
+      bound.batches[row] = static_cast<std::int64_t>(batch);
+      bound.diagonal[row] = diagonal[index++];
+    }
+    roots[batch] = std::sqrt(std::accumulate(diagonal.begin(), diagonal.end(), 0.0));
+  });
+  const double root = std::accumulate(roots.begin(), roots.end(), 0.0);
+  bound.value = (total + root * root) / 4.0 * (1.0 + rounding);
+  return bound;
+}
+
+}  // namespace lowdist::cut
