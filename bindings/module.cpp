@@ -10,6 +10,7 @@ namespace lowdist::bindings {
 
 void bind_hdbscan(nb::module_& module);
 void bind_knn(nb::module_& module);
+void bind_projection(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
@@ -33,6 +34,7 @@ NB_MODULE(_core, module) {
   module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
   bindings::bind_hdbscan(module);
   bindings::bind_knn(module);
+  bindings::bind_projection(module);
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);
   bindings::bind_spanning_tree(module);

@@ -15,6 +15,7 @@ from lowdist._pairs import (
     near_duplicates,
     similar_pairs,
 )
+from lowdist._projection import Projection, project, projection_dimension
 from lowdist._run import build_info
 from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
 from lowdist._verify import verify
@@ -24,6 +25,7 @@ __all__ = [
     "Hdbscan",
     "MaxCut",
     "NearDuplicates",
+    "Projection",
     "SpanningTree",
     "TiedCutWarning",
     "__version__",
@@ -36,6 +38,8 @@ __all__ = [
     "linkage",
     "max_cut",
     "near_duplicates",
+    "project",
+    "projection_dimension",
     "similar_pairs",
     "spanning_tree",
     "verify",

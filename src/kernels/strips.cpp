@@ -1,0 +1,109 @@
+#include "kernels/strips.h"
+
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/strips.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/norms-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::HWY_NAMESPACE {
+namespace {
+
+using kernels::kStrip;
+using kernels::StripProduct;
+using kernels::StripScatter;
+
+template <class T>
+using StripTag = hn::CappedTag<T, 64 / sizeof(T)>;
+
+/// Keeps two vectors of each of `Rows` sums in registers.
+template <std::size_t Rows, bool Picked, class T>
+HWY_INLINE void product_tile(const StripProduct<T>& job, std::size_t first_row) {
+  constexpr StripTag<T> kTag;
+  constexpr std::size_t kLanes = hn::MaxLanes(kTag);
+  const T* factors = job.factors + first_row * job.factor_stride;
+  for (std::size_t lane = 0; lane < kStrip<T>; lane += 2 * kLanes) {
+    T* out = job.sums + first_row * job.sum_stride + lane;
+    hn::Vec<StripTag<T>> sums[2 * Rows];
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < 2 * Rows; ++index) {
+      sums[index] = hn::LoadU(kTag, out + index / 2 * job.sum_stride + index % 2 * kLanes);
+    }
+    for (std::size_t term = 0; term < job.count; ++term) {
+      const T* strip = job.strips + (Picked ? job.picks[term] : term) * kStrip<T> + lane;
+#pragma GCC unroll 16
+      for (std::size_t index = 0; index < 2 * Rows; ++index) {
+        sums[index] = hn::MulAdd(hn::Set(kTag, factors[index / 2 * job.factor_stride + term]),
+                                 hn::LoadU(kTag, strip + index % 2 * kLanes), sums[index]);
+      }
+    }
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < 2 * Rows; ++index) {
+      hn::StoreU(sums[index], kTag, out + index / 2 * job.sum_stride + index % 2 * kLanes);
+    }
+  }
+}
+
+template <class T>
+HWY_INLINE void multiply_strips(const StripProduct<T>& job) {
+  if (job.picks != nullptr) return product_tile<1, true>(job, 0);
+  constexpr std::size_t kRows = HWY_TARGET == HWY_AVX3 ? 8 : 6;
+  std::size_t row = 0;
+  for (; row + kRows <= job.rows; row += kRows) product_tile<kRows, false>(job, row);
+  for (; row < job.rows; ++row) product_tile<1, false>(job, row);
+}
+
+template <class T>
+HWY_INLINE void scatter_strips(const StripScatter<T> job) {
+  constexpr StripTag<T> kTag;
+  constexpr std::size_t kLanes = hn::MaxLanes(kTag);
+  static constexpr T kSigns[] = {1, -1};
+  const T* strip = job.strips;
+  for (std::size_t first = 0; first < job.targets.size(); first += job.each, strip += kStrip<T>) {
+    for (const kernels::Target target : job.targets.subspan(first, job.each)) {
+      const auto sign = hn::Set(kTag, kSigns[target.bits & 1]);
+      T* sum = job.sums + target.row() * kStrip<T>;
+      for (std::size_t lane = 0; lane < kStrip<T>; lane += kLanes) {
+        hn::StoreU(hn::MulAdd(hn::LoadU(kTag, strip + lane), sign, hn::LoadU(kTag, sum + lane)),
+                   kTag, sum + lane);
+      }
+    }
+  }
+}
+
+void add_float_products(const StripProduct<float>& job) { multiply_strips(job); }
+void add_double_products(const StripProduct<double>& job) { multiply_strips(job); }
+void scatter_floats(const StripScatter<float>& job) { scatter_strips(job); }
+void scatter_doubles(const StripScatter<double>& job) { scatter_strips(job); }
+
+}  // namespace
+}  // namespace lowdist::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lowdist {
+
+HWY_EXPORT(add_float_products);
+HWY_EXPORT(add_double_products);
+HWY_EXPORT(scatter_floats);
+HWY_EXPORT(scatter_doubles);
+
+void kernels::add_products(const StripProduct<float>& product) {
+  HWY_DYNAMIC_DISPATCH(add_float_products)(product);
+}
+
+void kernels::add_products(const StripProduct<double>& product) {
+  HWY_DYNAMIC_DISPATCH(add_double_products)(product);
+}
+
+void kernels::scatter(const StripScatter<float>& job) { HWY_DYNAMIC_DISPATCH(scatter_floats)(job); }
+
+void kernels::scatter(const StripScatter<double>& job) {
+  HWY_DYNAMIC_DISPATCH(scatter_doubles)(job);
+}
+
+}  // namespace lowdist
+#endif

@@ -1,0 +1,26 @@
+// Checks of the matrices that users pass.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "core/executor.h"
+#include "kernels/distance.h"
+#include "lowdist/points.h"
+#include "lowdist/sparse.h"
+
+namespace lowdist::kernels {
+
+Magnitudes merged(const Magnitudes& first, const Magnitudes& second);
+
+/// Of the rows from `begin` to `end`.
+Magnitudes magnitudes(PointsView input, std::size_t begin, std::size_t end);
+
+/// Throws Error, naming the row and column, for a shape past the limits or a value that is not
+/// finite.
+Magnitudes check_values(PointsView input, std::string_view name, Executor& executor);
+
+/// Also throws Error for offsets or columns that are out of order or out of range.
+Magnitudes check_values(const SparseView& input, std::string_view name, Executor& executor);
+
+}  // namespace lowdist::kernels
