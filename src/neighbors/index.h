@@ -11,6 +11,7 @@
 #include "core/executor.h"
 #include "lowdist/run.h"
 #include "neighbors/space.h"
+#include "neighbors/weighted.h"
 
 namespace lowdist::neighbors {
 
@@ -106,6 +107,10 @@ class Index {
 
   /// Lists each query's nearest other members. Labels and cores must not be set yet.
   void nearest(const ListRequest& request, const ListSink& sink, Executor& executor) const;
+
+  /// Fills the OfferList of each guest, in the order of their rows. It ignores labels and cores.
+  virtual void cheapest(const WeightedRequest& request, std::span<Offer> lists,
+                        Executor& executor) const = 0;
 
   /// Scans skip members that have the query's label. Without labels they skip the query alone.
   /// The labels are borrowed; set them again after changing them.

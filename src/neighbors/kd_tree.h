@@ -28,6 +28,8 @@ class KdTree final : public Index {
 
   [[nodiscard]] double key(Id first, Id second) const override;
   [[nodiscard]] bool gains_from_slack() const override { return dims_ > 4; }
+  void cheapest(const WeightedRequest& request, std::span<Offer> lists,
+                Executor& executor) const override;
   void set_labels(std::span<const Id> labels, Executor& executor) override;
   void set_cores(std::span<const double> cores, Executor& executor) override;
 
