@@ -11,9 +11,11 @@ namespace lowdist::bindings {
 void bind_hdbscan(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_projection(nb::module_& module);
+void bind_lsh(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
+void bind_tokens(nb::module_& module);
 
 }  // namespace lowdist::bindings
 
@@ -35,7 +37,9 @@ NB_MODULE(_core, module) {
   bindings::bind_hdbscan(module);
   bindings::bind_knn(module);
   bindings::bind_projection(module);
+  bindings::bind_lsh(module);
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);
   bindings::bind_spanning_tree(module);
+  bindings::bind_tokens(module);
 }

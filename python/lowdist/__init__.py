@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from lowdist import lsh
 from lowdist._core import version as __version__
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._knn import knn
@@ -36,6 +37,7 @@ __all__ = [
     "iter_similar_pairs",
     "knn",
     "linkage",
+    "lsh",
     "max_cut",
     "near_duplicates",
     "project",

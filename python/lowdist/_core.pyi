@@ -6,8 +6,10 @@ from lowdist._hdbscan import Hdbscan, Selection
 from lowdist._max_cut import MaxCut
 from lowdist._pairs import Join
 from lowdist._run import RunOptions
+from lowdist._sets import Sets
 from lowdist._sparse import SparseRows
 from lowdist._tree import SpanningTree
+from lowdist.lsh._sketch import Words
 
 version: str
 
@@ -22,6 +24,71 @@ def similar_pairs(join: Join, max_pairs: int, /) -> tuple[Integers, Floats]: ...
 def closest_pairs(join: Join, count: int, max_pairs: int, /) -> tuple[Integers, Floats]: ...
 def count_similar_pairs(join: Join, /) -> int: ...
 def near_duplicates(join: Join, /) -> tuple[Integers, Integers, Integers]: ...
+def number_sets(sets: list[Any], /) -> tuple[Integers, Integers]: ...
+def hash_sets(sets: list[Any], /) -> tuple[Integers, Integers]: ...
+
+class Family: ...
+
+class HashFamily:
+    def __init__(
+        self,
+        family: Family,
+        columns: int,
+        hashes: int,
+        width: float,
+        dim: int,
+        hadamard: bool,
+        seed: int,
+        /,
+    ) -> None: ...
+    def hash(self, items: Points | Sets, run: RunOptions, /) -> Integers: ...
+    def collision_probability(self, distance: float, /) -> float: ...
+
+class LshIndex:
+    def __init__(
+        self,
+        items: Points | Sets,
+        metric: str,
+        method: str,
+        tables: int,
+        width: float,
+        run: RunOptions,
+        /,
+    ) -> None: ...
+    def search(
+        self, queries: Points | Sets, k: int, recall: float, run: RunOptions, /
+    ) -> tuple[tuple[Floats, Integers], Integers]: ...
+
+class BitSketch:
+    words: int
+    def __init__(
+        self, metric: str, columns: int, bits: int, scale: float, seed: int, /
+    ) -> None: ...
+    def sketch(self, items: Points | Sets, run: RunOptions, /) -> Words: ...
+    def flip_probability(self, distance: float, /) -> float: ...
+    def estimate(
+        self, first: Words, second: Words, confidence: float, /
+    ) -> tuple[Floats, Floats, Floats]: ...
+    def nearest(
+        self, base: Words, queries: Words, k: int, run: RunOptions, /
+    ) -> tuple[Floats, Integers]: ...
+
+class OneProbeTable:
+    guaranteed: bool
+    bytes: int
+    def __init__(
+        self,
+        items: Points | Sets,
+        grid: bool,
+        metric: str,
+        radius: float,
+        eps: float,
+        confidence: float,
+        size: int,
+        run: RunOptions,
+        /,
+    ) -> None: ...
+    def query(self, queries: Points | Sets, run: RunOptions, /) -> tuple[Floats, Integers]: ...
 
 class DistancePromise:
     def __init__(self, rows: int, eps: float, confidence: float, /) -> None: ...

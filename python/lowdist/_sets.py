@@ -1,16 +1,15 @@
 """Turns users' sets into the arrays that the core reads."""
 
-import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lowdist import _core
 from lowdist._arrays import Integers, Points, as_points
 from lowdist._run import as_name
 
-Numbering = Callable[[Iterable[Any]], Integers]
+Numbering = Callable[[list[Any]], tuple[Integers, Integers]]
 
 
 class Sets(NamedTuple):
@@ -20,18 +19,12 @@ class Sets(NamedTuple):
     tokens: Integers
 
 
-def in_order_of_appearance(tokens: Iterable[Any]) -> Integers:
-    """Give equal tokens one number, and different tokens different numbers."""
-    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
-    return np.fromiter(map(numbers.__getitem__, tokens), np.int64)
-
-
 def is_jaccard(metric: str) -> bool:
     return as_name(metric, "metric").lower() in ("jaccard", "tanimoto")
 
 
 def as_items(
-    data: Any, metric: str, name: str = "X", numbering: Numbering = in_order_of_appearance
+    data: Any, metric: str, name: str = "X", numbering: Numbering = _core.number_sets
 ) -> Points | Sets:
     return as_sets(data, name, numbering) if is_jaccard(metric) else as_points(data, metric, name)
 
@@ -43,9 +36,8 @@ def as_sets(data: Any, name: str, numbering: Numbering) -> Sets:
     if getattr(data, "ndim", 1) == 2:
         return _from_indicators(as_points(data, "hamming", name), name)
     sets = _collections(data, name)
-    sizes = np.fromiter(map(len, sets), np.int64, len(sets))
     try:
-        tokens = numbering(itertools.chain.from_iterable(sets))
+        numbered = Sets(*numbering(sets))
     except TypeError as error:
         raise ValueError(f"{name} has a token that cannot be used: {error}") from None
     if sets and _looks_like_indicators(sets):
@@ -53,7 +45,7 @@ def as_sets(data: Any, name: str, numbering: Numbering) -> Sets:
             f"{name} has rows of zeros and ones, which may be a matrix or lists of tokens. "
             f"Pass numpy.array({name}) for a matrix, or make each row a set"
         )
-    return Sets(np.concatenate([[0], np.cumsum(sizes)]), tokens)
+    return numbered
 
 
 def _collections(data: Any, name: str) -> list[Any]:

@@ -167,8 +167,9 @@ class SetLinks final : public LinkSource {
         const Id needed = needed_[total];
         if (needed > rest) break;
         // A set that fails these at its first shared token fails them at the later ones too.
+        if (needed > other->rest) continue;
         const auto unshared = static_cast<std::size_t>(std::popcount(signature ^ other->signature));
-        if (needed > other->rest || unshared + 2 * std::size_t{needed} > total) continue;
+        if (unshared + 2 * std::size_t{needed} > total) continue;
         if (marks.mark(other->place)) check(place, rest, other->place, other->rest, sink);
       }
       --rest;

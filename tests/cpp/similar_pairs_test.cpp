@@ -111,7 +111,7 @@ void expect_right(const PointSet& set, Metric metric) {
       ASSERT_EQ(std::get<2>(closest[rank]), std::get<2>(nearest[rank]));
       // Pairs whose keys differ may round to one distance, but not on a grid.
       const bool exact_ties = metric != Metric::cosine && metric != Metric::haversine &&
-                              (set.name.starts_with("grid") || set.name == "duplicates");
+                              (set.name.starts_with("grid") || set.name.starts_with("duplicates"));
       ASSERT_TRUE(!exact_ties || closest[rank] == nearest[rank]) << rank;
     }
   }
