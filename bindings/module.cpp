@@ -8,6 +8,7 @@
 
 namespace lowdist::bindings {
 
+void bind_facility(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_projection(nb::module_& module);
@@ -34,6 +35,7 @@ NB_MODULE(_core, module) {
   module.def("active_kernels", &active_kernels);
   module.def("blas_kernels", &blas_kernels);
   module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
+  bindings::bind_facility(module);
   bindings::bind_hdbscan(module);
   bindings::bind_knn(module);
   bindings::bind_projection(module);

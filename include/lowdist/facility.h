@@ -16,8 +16,9 @@ namespace lowdist {
 
 /// Where centres may stand.
 enum class Placement {
-  automatic,  ///< At `sites` if given; else anywhere if the metric allows it; else at rows.
-  anywhere,   ///< For Euclidean and haversine distance.
+  /// At `sites` if given; else anywhere if the metric and the costs allow it; else at rows.
+  automatic,
+  anywhere,  ///< For Euclidean and haversine distance.
   rows,
   sites,
 };
@@ -57,30 +58,32 @@ struct FacilityProblem {
   std::vector<std::int64_t> existing_rows;  ///< One for each, or -1 if given by coordinates.
 };
 
-/// How the loads of a witness are bounded. The *load* of a place c is the sum over the rows of
-/// weight * max(0, radius - distance(row, c)^power), and its *limit* is its opening cost plus the
-/// witness's price.
+/// How a witness proves its bound. The *load* of a place is the sum over the rows of
+/// weight * max(0, radius - distance^power), and `new` is k less the existing centres.
 enum class Proof {
   /// There are no radii, and the bound is zero.
   none,
-  /// Every candidate's load is computed, and the bound pays for what passes the limits.
+  /// The bound is sum(weight * radius), less the `new` largest loads of distinct candidates, or
+  /// less the amounts by which their loads pass their opening costs.
   sites,
-  /// No place where a centre may stand has a load above its limit. Splitting boxes shows that.
+  /// No place where a centre may stand has a load above the opening cost plus the price, as
+  /// splitting boxes shows. The bound is sum(weight * radius) - new * price.
   boxes,
-  /// The rows are split into batches. With distances shrunk by the most that a cluster's best
-  /// member can lose against any centre, the batches' greatest loads, each at its own members, sum
-  /// to no more than the least limit.
+  /// The sum of a `sites` bound for each batch of rows. Its candidates are its own rows, at an
+  /// equal
+  /// share of the least opening cost, and distance^power is divided by the most that a cluster's
+  /// best member loses against any centre: sqrt(2) for Euclidean lengths, and otherwise 2.
   members,
 };
 
-/// Proves that no solution costs less than
-///   sum(weight * radius) - (k - existing) * price - sum over candidates of max(0, load - limit).
 struct DualWitness {
   Proof proof = Proof::none;
   /// One for each row, in units of distance^power. None passes the nearest existing centre.
   std::vector<double> radii;
-  double price = 0.0;                 ///< Zero if there is no limit on the number of centres.
-  std::vector<std::int64_t> batches;  ///< One for each row, for Proof::members.
+  /// About what one more centre would save. Zero if there are opening costs or batches.
+  double price = 0.0;
+  /// For Proof::members: each row's batch, or -1 if it is in none and has no radius.
+  std::vector<std::int64_t> batches;
 };
 
 struct Facilities {

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from lowdist import lsh
 from lowdist._core import version as __version__
+from lowdist._facility import Facilities, facility_location, k_median
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._knn import knn
 from lowdist._max_cut import MaxCut, cut_value, max_cut
@@ -23,6 +24,7 @@ from lowdist._verify import verify
 
 __all__ = [
     "CondensedTree",
+    "Facilities",
     "Hdbscan",
     "MaxCut",
     "NearDuplicates",
@@ -33,8 +35,10 @@ __all__ = [
     "build_info",
     "count_similar_pairs",
     "cut_value",
+    "facility_location",
     "hdbscan",
     "iter_similar_pairs",
+    "k_median",
     "knn",
     "linkage",
     "lsh",

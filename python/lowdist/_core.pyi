@@ -2,6 +2,8 @@ import os
 from typing import Any
 
 from lowdist._arrays import Floats, Integers, Points
+from lowdist._facility import Facilities
+from lowdist._facility import Options as FacilityOptions
 from lowdist._hdbscan import Hdbscan, Selection
 from lowdist._max_cut import MaxCut
 from lowdist._pairs import Join
@@ -122,6 +124,15 @@ class PairStream:
 def max_cut(points: Points, run: RunOptions, /) -> dict[str, Any]: ...
 def cut_value(points: Points, labels: Integers, run: RunOptions, /) -> float: ...
 def verify_cut(cut: MaxCut, points: Points, brute: bool, run: RunOptions, /) -> None: ...
+def facility_location(
+    points: Points, costs: Floats, options: FacilityOptions, run: RunOptions, /
+) -> dict[str, Any]: ...
+def k_median(
+    points: Points, k: int, options: FacilityOptions, run: RunOptions, /
+) -> dict[str, Any]: ...
+def verify_facilities(
+    result: Facilities, points: Points, brute: bool, run: RunOptions, /
+) -> None: ...
 def spanning_tree(
     points: Points, metric: str, eps: float, min_samples: int, run: RunOptions, /
 ) -> dict[str, Any]: ...

@@ -40,11 +40,11 @@ def knn(
     )
 
 
-def check_same_columns(known: list[object], given: list[object]) -> None:
+def check_same_columns(known: list[object], given: list[object], name: str = "queries") -> None:
     """Refuse queries whose named columns are those of `X` in another order."""
     for position, (expected, found) in enumerate(zip(known, given, strict=False)):
         if found != expected and found in known:
             raise ValueError(
-                f"queries has column {found!r} at position {position}, where X has {expected!r}. "
+                f"{name} has column {found!r} at position {position}, where X has {expected!r}. "
                 "Put the columns in the same order"
             )

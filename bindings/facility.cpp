@@ -1,0 +1,151 @@
+#include "facility.h"
+
+#include <algorithm>
+#include <array>
+
+namespace lowdist::bindings {
+namespace {
+
+constexpr std::array<std::string_view, 4> kProofNames = {"none", "sites", "boxes", "members"};
+
+template <class T>
+using FlatArray = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using MatrixArray = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+std::span<const T> span_field(nb::handle options, const char* name) {
+  if (options.attr(name).is_none()) return {};
+  const auto array = array_field<FlatArray<T>>(options, name);
+  return {array.data(), array.size()};
+}
+
+std::optional<PointsView> points_field(nb::handle options, const char* name) {
+  if (options.attr(name).is_none()) return std::nullopt;
+  return to_points(array_field<PointsArray>(options, name));
+}
+
+std::vector<double> matrix_field(nb::handle result, const char* name) {
+  if (result.attr(name).is_none()) return {};
+  const auto array = array_field<MatrixArray>(result, name);
+  return {array.data(), array.data() + array.size()};
+}
+
+template <class T>
+nb::object array_or_none(std::vector<T> values) {
+  return values.empty() ? nb::none() : to_array(std::move(values));
+}
+
+nb::object matrix_or_none(std::vector<double> values, std::size_t columns) {
+  const std::size_t rows = values.size() / columns;
+  return rows == 0 ? nb::none() : to_array<double>(std::move(values), {rows, columns});
+}
+
+nb::dict problem_fields(FacilityProblem problem, std::size_t columns) {
+  nb::dict fields;
+  fields["metric"] = metric_name(problem.metric);
+  fields["power"] = problem.power;
+  fields["k"] = problem.k;
+  fields["opening_costs"] = array_or_none(std::move(problem.opening_costs));
+  fields["weights"] = array_or_none(std::move(problem.weights));
+  fields["placement"] = placement_name(problem.placement);
+  fields["sites"] = matrix_or_none(std::move(problem.sites), columns);
+  fields["existing"] = matrix_or_none(std::move(problem.existing), columns);
+  fields["existing_rows"] = array_or_none(std::move(problem.existing_rows));
+  return fields;
+}
+
+FacilityProblem to_problem(nb::handle problem) {
+  return {parse_metric(nb::cast<std::string_view>(problem.attr("metric"))),
+          nb::cast<int>(problem.attr("power")),
+          nb::cast<std::int64_t>(problem.attr("k")),
+          vector_field<double>(problem, "opening_costs"),
+          vector_field<double>(problem, "weights"),
+          parse_placement(nb::cast<std::string_view>(problem.attr("placement"))),
+          matrix_field(problem, "sites"),
+          matrix_field(problem, "existing"),
+          vector_field<std::int64_t>(problem, "existing_rows")};
+}
+
+Proof parse_proof(std::string_view name) {
+  const auto* found = std::ranges::find(kProofNames, name);
+  if (found == kProofNames.end()) throw Error("there is no proof called " + std::string(name));
+  return static_cast<Proof>(found - kProofNames.begin());
+}
+
+}  // namespace
+
+FacilityOptions to_facility_options(nb::handle options, nb::handle run) {
+  return {parse_metric(nb::cast<std::string_view>(options.attr("metric"))),
+          span_field<double>(options, "weights"),
+          parse_placement(nb::cast<std::string_view>(options.attr("placement"))),
+          points_field(options, "sites"),
+          points_field(options, "existing"),
+          span_field<std::int64_t>(options, "existing_rows"),
+          nb::cast<double>(options.attr("eps")),
+          to_run_options(run)};
+}
+
+nb::dict facility_fields(Facilities result) {
+  nb::dict fields;
+  fields["centers"] = matrix_or_none(std::move(result.centers), result.columns);
+  fields["rows"] = array_or_none(std::move(result.rows));
+  fields["labels"] = to_array(std::move(result.labels));
+  fields["distances"] = to_array(std::move(result.distances));
+  fields["loads"] = to_array(std::move(result.loads));
+  fields["opening_cost"] = result.opening_cost;
+  fields["cost"] = result.cost;
+  fields["lower_bound"] = result.lower_bound;
+  fields["ratio"] = result.ratio;
+  fields["exact"] = result.exact;
+  fields["proof"] = kProofNames.at(static_cast<std::size_t>(result.witness.proof));
+  fields["radii"] = array_or_none(std::move(result.witness.radii));
+  fields["price"] = result.witness.price;
+  fields["batches"] = array_or_none(std::move(result.witness.batches));
+  fields["problem"] = problem_fields(std::move(result.problem), result.columns);
+  return fields;
+}
+
+Facilities to_facilities(nb::handle result) {
+  const auto number = [&](const char* name) { return nb::cast<double>(result.attr(name)); };
+  Facilities read;
+  read.centers = matrix_field(result, "centers");
+  read.columns = array_field<MatrixArray>(result, "centers").shape(1);
+  read.rows = vector_field<std::int64_t>(result, "rows");
+  read.labels = vector_field<std::int64_t>(result, "labels");
+  read.distances = vector_field<double>(result, "distances");
+  read.loads = vector_field<double>(result, "loads");
+  read.opening_cost = number("opening_cost");
+  read.cost = number("cost");
+  read.lower_bound = number("lower_bound");
+  read.ratio = number("ratio");
+  read.exact = nb::cast<bool>(result.attr("exact"));
+  read.witness.proof = parse_proof(nb::cast<std::string_view>(result.attr("proof")));
+  read.witness.radii = vector_field<double>(result, "radii");
+  read.witness.price = number("price");
+  read.witness.batches = vector_field<std::int64_t>(result, "batches");
+  read.problem = to_problem(result.attr("problem"));
+  return read;
+}
+
+void bind_facility(nb::module_& module) {
+  module.def("facility_location", [](const PointsArray& points, const DoubleArray& costs,
+                                     nb::handle given, nb::handle run) {
+    const FacilityOptions options = to_facility_options(given, run);
+    return facility_fields(without_gil([&] {
+      return facility_location(to_points(points), {costs.data(), costs.size()}, options);
+    }));
+  });
+  module.def("k_median", [](const PointsArray& points, std::int64_t k, nb::handle given,
+                            nb::handle run) {
+    const FacilityOptions options = to_facility_options(given, run);
+    return facility_fields(without_gil([&] { return k_median(to_points(points), k, options); }));
+  });
+  module.def("verify_facilities",
+             [](nb::handle given, const PointsArray& points, bool brute, nb::handle run) {
+               const Facilities result = to_facilities(given);
+               const VerifyOptions options{brute, to_run_options(run)};
+               without_gil([&] { verify(result, to_points(points), options); });
+             });
+}
+
+}  // namespace lowdist::bindings

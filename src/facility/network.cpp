@@ -1,0 +1,114 @@
+#include "facility/network.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/fail.h"
+
+namespace lowdist::facility {
+
+using neighbors::kScanBatch;
+
+class Network::LoadVisitor final : public neighbors::Visitor {
+ public:
+  LoadVisitor(const Network& network, std::span<const Id> guests, std::span<const double> radii,
+              double* loads)
+      : network_(network), loads_(loads) {
+    for (const Id guest : guests) {
+      const Id row = network.index_->row(guest);
+      payers_.push_back({network.demand_.weights[row], radii[row], network.key_beyond(radii[row])});
+    }
+  }
+
+  [[nodiscard]] neighbors::Reach reach(std::size_t slot) const override {
+    return {payers_[slot].reach};
+  }
+
+  void visit(std::size_t slot, Id site, double key) override {
+    constexpr double kRounding = 0x1p-34;
+    const Payer& payer = payers_[slot];
+    const double cost = network_.cost_at(key) * (1.0 - kRounding);
+    loads_[site] += payer.weight * std::max(payer.radius - cost, 0.0);
+  }
+
+ private:
+  struct Payer {
+    double weight;
+    double radius;
+    double reach;
+  };
+
+  const Network& network_;
+  std::vector<Payer> payers_;
+  double* loads_;
+};
+
+Network::Network(const Demand& demand, const Sites& sites, std::size_t typical_length,
+                 const Context& context)
+    : demand_(demand),
+      context_(context),
+      space_(sites.points, demand.points, demand.metric, context.executor),
+      index_(build_index(space_, sites.rows, typical_length, context.run, context.executor)) {
+  double total = 0.0;
+  const std::size_t end = index_->members() + index_->guests();
+  for (auto guest = static_cast<Id>(index_->members()); guest < end; ++guest) {
+    const double weight = demand.weights[index_->row(guest)];
+    if (weight == 0.0) continue;
+    guests_.push_back(guest);
+    weights_.push_back(weight);
+    total += weight;
+  }
+  const double largest = space_.largest();
+  const double extent = cost_at(space_.norm() == Norm::l2 ? largest * largest : largest);
+  unit_ = std::max(std::max(total * extent, sites.least_cost()) * 0x1p-60, 0x1p-1020);
+  if (std::isinf(unit_)) fail("the costs are too large for float64. Scale X or the weights down");
+  for (Id site = 0; site < index_->members(); ++site) {
+    opening_costs_.push_back(rounded_down(sites.cost(site_row(site)) / unit_));
+  }
+}
+
+double Network::key_beyond(double cost) const {
+  const double distance = demand_.power == 2 ? std::sqrt(cost) : cost;
+  if (demand_.metric == Metric::haversine && distance >= std::numbers::pi * kEarthRadiusKm) {
+    return kInfinity;
+  }
+  return space_.key(distance) * (1.0 + 0x1p-30);
+}
+
+float Network::ceiling(std::size_t client) const {
+  return rounded_down(weights_[client] * demand_.ceiling(client_row(client)) / unit_);
+}
+
+std::vector<double> Network::loads(std::span<const double> radii) const {
+  SiteSums sums(sites(), divide_up(clients(), kScanBatch), 1);
+  sums.collect(context_.executor, [&](std::size_t batch, double* out) {
+    const std::size_t first = batch * kScanBatch;
+    const auto guests = std::span(guests_).subspan(first, std::min(kScanBatch, clients() - first));
+    LoadVisitor visitor(*this, guests, radii, out);
+    index_->scan_batch(guests, 0, visitor, context_.executor);
+    context_.executor.poll();
+  });
+  std::vector<double> loads(sites());
+  for (Id site = 0; site < sites(); ++site) loads[site] = sums.take(site);
+  return loads;
+}
+
+SiteSums::SiteSums(std::size_t sites, std::size_t items, std::size_t least_chunk)
+    : sites_(sites),
+      items_(items),
+      // An even number of equal chunks keeps two threads busy alike.
+      chunk_(divide_up(
+          items, std::bit_floor(std::clamp<std::size_t>(items / least_chunk, 1, kMostChunks)))),
+      sums_(divide_up(items, chunk_) * sites, 0.0),
+      chunks_of_(sites, static_cast<std::uint16_t>((1U << divide_up(items, chunk_)) - 1)) {}
+
+void SiteSums::follow(std::span<const Tile> tiles) {
+  std::ranges::fill(chunks_of_, 0);
+  for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
+    const auto bit = static_cast<std::uint16_t>(1U << tile / chunk_);
+    for (const Id site : tiles[tile].sites) chunks_of_[site] |= bit;
+  }
+}
+
+}  // namespace lowdist::facility

@@ -1,0 +1,132 @@
+#include "facility/refine.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace lowdist::facility {
+namespace {
+
+/// Problems with fewer clients get a thorough search even if the gap is small enough without it.
+constexpr std::size_t kFewClients = 2048;
+
+/// Where sites are dense, the relaxation may spread one centre over hundreds.
+constexpr double kMostOpenEach = 24.0;
+
+class Refiner {
+ public:
+  Refiner(const Network& network, Relaxation& relaxation, std::span<const Id> known, double eps)
+      : network_(network),
+        relaxation_(relaxation),
+        eps_(eps),
+        random_(network.context().run.seed, 1) {
+    best_.open.assign(known.begin(), known.end());
+  }
+
+  [[nodiscard]] double enough() const {
+    return (1.0 + eps_) * (1.0 - kCostRounding) * relaxation_.bound();
+  }
+  [[nodiscard]] Plan& best() { return best_; }
+
+  /// Rounds the relaxation afresh, and joins the result with the best plan.
+  void search(std::size_t round) {
+    const std::span<const float> openings = relaxation_.openings();
+    const double centers = std::max(std::reduce(openings.begin(), openings.end(), 0.0), 1.0);
+    constexpr double kSpare = 1;
+    const auto spares =
+        static_cast<std::size_t>(kSpare * centers * static_cast<double>(round)) + 16;
+    std::vector<Id> sites = promising_sites(network_, relaxation_, spares);
+    std::vector<Id> candidates = sites;
+    candidates.insert(candidates.end(), best_.open.begin(), best_.open.end());
+    sort_unique(candidates);
+    constexpr double kReach = 6;
+    const auto length =
+        static_cast<std::size_t>(kReach * static_cast<double>(sites.size()) / centers) + 4;
+    LocalSearch search(network_, candidates, length, relaxation_.price());
+
+    if (!best_.open.empty() && best_.nearest.empty()) settle(search, best_.open);
+    search.open_only({});
+    search.round(sites, relaxation_.radii());
+    search.descend();
+    join_best(search);
+
+    const bool is_small = network_.clients() < kFewClients;
+    if (is_small || (round > 0 && best_.cost > enough())) {
+      constexpr float kKick = 0.1;
+      if (!is_small && round < 3)
+        std::erase_if(sites, [&](Id site) { return openings[site] < kKick; });
+      shuffle(sites, random_);
+      search.kick(sites, is_small ? (1.0 + 1e-5) * relaxation_.bound() : enough());
+      search.descend();
+      keep(search);
+    }
+  }
+
+ private:
+  void keep(const LocalSearch& search) {
+    if (search.cost() <= best_.cost) best_ = search.plan();
+  }
+
+  void settle(LocalSearch& search, std::span<const Id> sites) {
+    search.open_only(sites);
+    search.descend();
+    keep(search);
+  }
+
+  void join_best(LocalSearch& search) {
+    if (best_.nearest.empty()) return keep(search);
+    Plan other = search.plan();
+    if (other.cost < best_.cost) std::swap(other, best_);
+    settle(search, crossover(best_, other, network_));
+  }
+
+  const Network& network_;
+  Relaxation& relaxation_;
+  double eps_;
+  Random random_;
+  Plan best_;
+};
+
+}  // namespace
+
+std::vector<Id> promising_sites(const Network& network, const Relaxation& relaxation,
+                                std::size_t spares) {
+  constexpr float kOpen = 0.01;
+  const std::span<const float> openings = relaxation.openings();
+  std::vector<std::pair<double, Id>> ranked;
+  std::vector<std::pair<double, Id>> closed;
+  for (Id site = 0; site < network.sites(); ++site) {
+    if (openings[site] > kOpen) {
+      ranked.emplace_back(-openings[site], site);
+    } else {
+      closed.emplace_back(network.opening_cost(site) - relaxation.load(site), site);
+    }
+  }
+  std::ranges::sort(ranked);
+  const double centers = std::reduce(openings.begin(), openings.end(), 1.0);
+  ranked.resize(std::min(ranked.size(), static_cast<std::size_t>(kMostOpenEach * centers)));
+  const auto end = closed.begin() + std::min<std::ptrdiff_t>(spares, std::ssize(closed));
+  std::ranges::partial_sort(closed, end);
+  ranked.insert(ranked.end(), closed.begin(), end);
+  std::vector<Id> sites;
+  sites.reserve(ranked.size());
+  for (const auto& [rank, site] : ranked) sites.push_back(site);
+  return sites;
+}
+
+Plan refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
+            Effort effort) {
+  Refiner refiner(network, relaxation, known, effort.eps);
+  Stall stall(2);
+  constexpr std::size_t kFirst = 60;
+  for (std::size_t round = 0, done = 0; done < effort.most_iterations; ++round) {
+    const std::size_t batch = std::max(done, kFirst);
+    relaxation.iterate(batch);
+    done += batch;
+    if (refiner.best().cost > refiner.enough()) refiner.search(round);
+    const double gap = 1.0 - relaxation.bound() / refiner.best().cost;
+    if (refiner.best().cost <= refiner.enough() || gap < 5e-6 || stall.after(gap)) break;
+  }
+  return std::move(refiner.best());
+}
+
+}  // namespace lowdist::facility
