@@ -30,10 +30,11 @@ void Tournament::set(Id item, double value) {
 }
 
 LocalSearch::LocalSearch(const Network& network, std::span<const Id> candidates, std::size_t length,
-                         double price)
+                         std::span<const Lanes> radii, double price)
     : network_(network),
       lister_(network, candidates, length),
       most_(network.demand().k > 0 ? network.demand().k : network.sites()),
+      radii_(radii),
       price_(price),
       tiles_(lister_.list(length)),
       services_(tiles_.size()),
@@ -42,6 +43,12 @@ LocalSearch::LocalSearch(const Network& network, std::span<const Id> candidates,
       least_loss_(network.demand().k > 0 ? network.sites() : 0),
       is_queued_(network.sites()),
       relief_sums_(network.sites()) {
+  while (lister_.lengthen(tiles_, [&](Id client) -> std::size_t {
+    const Tile& tile = tiles_[client / kLanes];
+    const std::size_t lane = client % kLanes;
+    return tile.caps[lane] < radii[client / kLanes][lane] ? 4 * tile.lengths[lane] + 4 : 0;
+  })) {
+  }
   link();
 }
 
@@ -192,12 +199,12 @@ bool LocalSearch::drain() {
   return moved;
 }
 
-void LocalSearch::round(std::span<const Id> order, std::span<const Lanes> radii) {
+void LocalSearch::round(std::span<const Id> order) {
   for (std::size_t rank = 0; rank < order.size(); ++rank) {
     if (rank % 32 == 0) network_.context().executor.poll();
     float balance = 0.0F;  // The load from unserved clients, less that from the others.
     for (const Link& link : links(order[rank])) {
-      const Lanes& reach = radii[link.tile];
+      const Lanes& reach = radii_[link.tile];
       for (unsigned lanes = lanes_within(*link.costs, reach); lanes != 0; lanes &= lanes - 1) {
         const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
         const float slack = reach[lane] - (*link.costs)[lane];

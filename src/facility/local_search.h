@@ -37,13 +37,13 @@ class Tournament {
 /// prices all its moves (Resende and Werneck 2007).
 class LocalSearch {
  public:
-  /// Each client lists its `length` nearest `candidates`. `price` is roughly what one more centre
-  /// is worth. No site is open yet.
+  /// Each client lists its `length` nearest `candidates`, and all within its radius. `price` is
+  /// roughly what one more centre is worth. No site is open yet.
   LocalSearch(const Network& network, std::span<const Id> candidates, std::size_t length,
-              double price);
+              std::span<const Lanes> radii, double price);
 
   /// Goes through `order`, and opens each site that gets half of its load from unserved clients.
-  void round(std::span<const Id> order, std::span<const Lanes> radii);
+  void round(std::span<const Id> order);
   void open_only(std::span<const Id> sites);
 
   /// Ends at a local optimum with at most k sites, and with the true cost of every client.
@@ -83,6 +83,7 @@ class LocalSearch {
   const Network& network_;
   Lister lister_;
   std::size_t most_;
+  std::span<const Lanes> radii_;
   double price_;
   std::vector<Tile> tiles_;
   std::vector<Service> services_;

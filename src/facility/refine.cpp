@@ -41,11 +41,11 @@ class Refiner {
     constexpr double kReach = 6;
     const auto length =
         static_cast<std::size_t>(kReach * static_cast<double>(sites.size()) / centers) + 4;
-    LocalSearch search(network_, candidates, length, relaxation_.price());
+    LocalSearch search(network_, candidates, length, relaxation_.radii(), relaxation_.price());
 
     if (!best_.open.empty() && best_.nearest.empty()) settle(search, best_.open);
     search.open_only({});
-    search.round(sites, relaxation_.radii());
+    search.round(sites);
     search.descend();
     join_best(search);
 

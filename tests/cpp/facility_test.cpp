@@ -211,9 +211,8 @@ TEST(Facility, CellsAndBatchesAgreeWithTheDirectSolver) {
 TEST(Facility, ThinsOutSitesWhereOneCentreServesMostRows) {
   PointSet points = inputs::gaussian(3000, 2);
   for (std::size_t cell = 800; cell < points.values.size(); ++cell) points.values[cell] *= 1e-6;
-  const Facilities result =
-      k_median(points.view(), 60, {.placement = Placement::rows, .eps = 0.02});
-  EXPECT_LE(result.ratio, 1.02);
+  const Facilities result = k_median(points.view(), 60, {.placement = Placement::rows});
+  EXPECT_LE(result.ratio, 1.005);
   EXPECT_GE(std::ranges::max(result.loads), 2600.0);
   EXPECT_NO_THROW(verify(result, points.view()));
 }
