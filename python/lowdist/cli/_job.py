@@ -58,8 +58,8 @@ class Job:
         if args.threads:
             pa.set_cpu_count(args.threads)
         with self._timed("read"):
-            self.table = self._read(answers)
-            self.points = self._standardized() if args.standardize else self.table.values
+            self.table = self._read(args.file, answers, args.exclude)
+            self.points = self._in_units(self.table.values)
         for notice in self.table.notices + self._advice():
             self.notice(notice)
 
@@ -78,13 +78,13 @@ class Job:
                 raise ValueError("--plot needs matplotlib. Install it with: pip install matplotlib")
         tables.check_destinations(self.table_outputs + [args.plot] * bool(args.plot), [args.file])
 
-    def _read(self, answers: Collection[str]) -> tables.Table:
+    def _read(self, path: str, answers: Collection[str], exclude: Sequence[str]) -> tables.Table:
         args = self.args
         with progress_bar("reading"):
             return tables.read_table(
-                args.file,
+                path,
                 columns=args.columns,
-                exclude=",".join(args.exclude),
+                exclude=",".join(exclude),
                 geographic=self.geographic,
                 answers=answers,
                 missing=args.missing,
@@ -97,17 +97,24 @@ class Job:
                 last_line=args.last_line,
             )
 
-    def _standardized(self) -> NDArray[np.float64]:
-        points = self.table.values.astype(np.float64)
+    def _in_units(self, values: NDArray[Any]) -> NDArray[Any]:
+        """With --standardize, `values` in the table's own deviations from its own mean."""
+        if not self.args.standardize:
+            return values
+        own = self.table.values
+        stacked = [own] if values is own else [own, values]
+        points = np.concatenate(stacked, dtype=np.float64)
+        known = points[: len(own)]
         # Scaling by a power of two is exact, and keeps the sums and squares in range.
-        np.ldexp(points, -np.frexp(np.abs(points).max(axis=0))[1], out=points)
-        points -= points[0].copy()
-        points -= points.mean(axis=0)
-        deviations = np.sqrt(np.einsum("ij,ij->j", points, points) / len(points))
-        if constant := [self.table.columns[i] for i in np.flatnonzero(deviations == 0)]:
+        np.ldexp(points, -np.frexp(np.abs(known).max(axis=0))[1], out=points)
+        points -= known[0].copy()
+        points -= known.mean(axis=0)
+        deviations = np.sqrt(np.einsum("ij,ij->j", known, known) / len(known))
+        constant = [self.table.columns[i] for i in np.flatnonzero(deviations == 0)]
+        if constant and values is own:
             self.table.notices.append(f"Constant columns become 0: {listed(constant)}.")
-        points /= np.where(deviations == 0, 1, deviations)
-        return points
+        points /= np.where(deviations == 0, np.inf, deviations)
+        return points[-len(values) :]
 
     def _advice(self) -> list[str]:
         columns = self.table.columns
@@ -171,15 +178,17 @@ class Job:
             yield
         self.written.append("standard output" if path == "-" else path)
 
-    def write_answers(self, answers: Mapping[str, NDArray[Any]]) -> None:
-        path = self.args.output
+    def write_answers(
+        self, answers: Mapping[str, NDArray[Any]], table: tables.Table | None = None
+    ) -> None:
+        path, table = self.args.output, table or self.table
         if path is None:
             return
         if self.args.answer_only:
-            self.write(path, {name: self.table.spread(answers[name]) for name in answers})
+            self.write(path, {name: table.spread(answers[name]) for name in answers})
             return
         with self._writing(path):
-            names = tables.write_rows(path, self.table, answers)
+            names = tables.write_rows(path, table, answers)
         for wanted, name in zip(answers, names, strict=True):
             if name != wanted:
                 self.notice(f"The input has a column {wanted}, so the new one is {name}.")
@@ -221,7 +230,8 @@ class Job:
         print(*(printable(str(line)) for line in summary if line), sep="\n", file=stream)
 
     def _as_json(self, result: Any, facts: Mapping[str, Any]) -> dict[str, Any]:
-        bounds = {name: float(getattr(result, name)) for name in ("cost", "lower_bound", "ratio")}
+        names = ("cost", "lower_bound", "ratio")
+        bounds = {name: float(getattr(result, name)) for name in names if hasattr(result, name)}
         return {
             "rows": len(self.table.rows),
             "columns": self.table.columns,

@@ -88,7 +88,9 @@ def add_input(parser: argparse.ArgumentParser) -> None:
     add("--last-line", metavar="LINE", type=whole_number(1), help="the last line of data")
 
 
-def add_output(parser: argparse.ArgumentParser, answer: str) -> Callable[..., argparse.Action]:
+def add_output(
+    parser: argparse.ArgumentParser, answer: str, *, plot: bool = True
+) -> Callable[..., argparse.Action]:
     """Returns the function that adds a command's own outputs to the same group."""
     add = parser.add_argument_group("output").add_argument
     add(
@@ -99,13 +101,21 @@ def add_output(parser: argparse.ArgumentParser, answer: str) -> Callable[..., ar
         "or .npy; - is CSV on standard output",
     )
     add("--answer-only", action="store_true", help="with -o, leave out the input's columns")
-    add("--plot", metavar="FILE", help="draw the result as .png, .svg or .pdf")
+    if plot:
+        add("--plot", metavar="FILE", help="draw the result as .png, .svg or .pdf")
+    parser.set_defaults(plot=None)
     add("--json", action="store_true", help="print the summary as one JSON object")
     return add
 
 
-def add_run(parser: argparse.ArgumentParser) -> None:
+def add_run(parser: argparse.ArgumentParser, *, verify: bool = True) -> None:
     add = parser.add_argument_group("run").add_argument
-    add("--verify", action="store_true", help="check the answer and its certificate independently")
+    if verify:
+        add(
+            "--verify",
+            action="store_true",
+            help="check the answer and its certificate independently",
+        )
+    parser.set_defaults(verify=False)
     add("--threads", metavar="N", type=whole_number(1, 4096), help="default: every core")
     add("--seed", metavar="N", type=whole_number(0, 2**64 - 1), default=0, help="default: 0")

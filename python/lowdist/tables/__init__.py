@@ -1,5 +1,6 @@
 """Reads and writes users' files. Unlike `import lowdist`, importing this loads pyarrow."""
 
+from lowdist.tables._choose import find_columns
 from lowdist.tables._files import check_destinations, check_suffix, whole_file
 from lowdist.tables._read import read_table
 from lowdist.tables._table import Table
@@ -12,6 +13,7 @@ __all__ = [
     "check_destinations",
     "check_suffix",
     "counted",
+    "find_columns",
     "listed",
     "read_table",
     "whole_file",
