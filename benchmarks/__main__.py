@@ -27,8 +27,13 @@ def select(patterns: Sequence[str]) -> list[Case]:
 
 def run(case: Case, lowdist_only: bool) -> bool:
     """Measures, prints and records one case. Returns whether its answers agree."""
-    lowdist = measure(case.lowdist, case.dataset)
-    outcome = Outcome(case, lowdist, [] if lowdist_only else race(case.peers, case.dataset))
+    peers = () if lowdist_only else case.peers
+    lowdist, *others = (
+        case.timer(case.lowdist, peers)
+        if case.timer
+        else [measure(case.lowdist, case.dataset), *race(peers, case.dataset)]
+    )
+    outcome = Outcome(case, lowdist, others)
     agreed, remark = outcome.agreement()
     if lowdist_only:
         shown = [timing(lowdist), memory(lowdist), lowdist.kernels, remark]

@@ -9,6 +9,8 @@ from benchmarks.measure import Contender, Measurement
 # Takes lowdist's run and those of the peers that finished on the same input, fastest first. Returns
 # a short remark, or raises checks.Disagreement.
 Check = Callable[[Measurement, list[Measurement]], str]
+# Takes lowdist and the peers. Returns lowdist's run, and then the peers', fastest first.
+Timer = Callable[[Contender, tuple[Contender, ...]], list[Measurement]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Case:
     peers: tuple[Contender, ...]
     target: Target | None = None
     check: Check = checks.same_answers
+    timer: Timer | None = None  # For rows that share their runs.
 
     @property
     def label(self) -> str:

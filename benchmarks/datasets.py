@@ -33,6 +33,16 @@ def clustered(rng: Generator, rows: int, columns: int) -> Array:
     return points
 
 
+def sheets(rng: Generator, rows: int, columns: int) -> Array:
+    """Like embeddings, as float32: 50 overlapping clusters, each near its own 20-dimensional plane."""
+    cluster = rng.integers(50, size=rows)
+    points = 0.1 * rng.standard_normal((rows, columns), np.float32)
+    for chosen in (np.flatnonzero(cluster == label) for label in range(50)):
+        plane, center = gaussian(rng, 20, columns) / 20**0.5, 0.5 * gaussian(rng, 1, columns)
+        points[chosen] += center + gaussian(rng, len(chosen), 20) @ plane
+    return points
+
+
 def lattice(rng: Generator, rows: int, columns: int) -> Array:
     """Draws from a unit lattice with about as many sites as rows, so about 37% are repeats."""
     return rng.integers(round(rows ** (1 / columns)), size=(rows, columns)).astype(float)
@@ -87,9 +97,10 @@ def globe(rng: Generator, rows: int, columns: int) -> Array:
 
 
 def fashion(rng: Generator, rows: int, columns: int) -> Array:
-    """The first of Fashion-MNIST's 60,000 training images, as float32."""
-    pixels = gzip.decompress((FASHION / "train-images-idx3-ubyte.gz").read_bytes())
-    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784)[:rows].astype(np.float32)
+    """The first of Fashion-MNIST's 60,000 training and then 10,000 test images, as float32."""
+    files = [FASHION / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k")]
+    pixels = b"".join(gzip.decompress(file.read_bytes())[16:] for file in files)
+    return np.frombuffer(pixels, np.uint8).reshape(-1, 784)[:rows].astype(np.float32)
 
 
 def glosses(rng: Generator, rows: int, columns: int) -> Array:
@@ -109,7 +120,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        globe, fashion, glosses,
+        sheets, globe, fashion, glosses,
     )
 }  # fmt: skip
 

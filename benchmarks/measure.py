@@ -34,6 +34,7 @@ class Contender:
     dtype: str = ""  # The input is converted, off the clock.
     dataset: str = ""  # In place of the case's.
     tolerance: float = 1e-9  # The relative error that its arithmetic explains.
+    once: bool = False  # It keeps its own times, so it needs no warm-up and no repeats.
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def measure(contender: Contender, dataset: str, limit: float = 0) -> Measurement
         "options": contender.options,
         "package": contender.package,
         "limit": limit,
+        "once": contender.once,
     }
     with tempfile.TemporaryDirectory(prefix="lowdist-bench-") as name:
         folder = Path(name)

@@ -37,13 +37,14 @@ def describe(package: str) -> dict[str, str]:
     return {"version": info["version"], "kernels": info["kernels"]}
 
 
-def main(adapter: str, options: dict[str, Any], package: str, limit: float) -> None:
+def main(adapter: str, options: dict[str, Any], package: str, limit: float, once: bool) -> None:
     # A peer whose n x n matrices do not fit should fail alone, not bring the machine down.
     available = proc_bytes("meminfo", "MemAvailable")
     resource.setrlimit(resource.RLIMIT_DATA, (available, available))
     points = np.load("points.npy")
     prepare = pkgutil.resolve_name(adapter)
-    prepare(points[:WARM_UP_ROWS], **options).timed()  # Imports, thread pools and JIT compilation.
+    if not once:  # Imports, thread pools and JIT compilation.
+        prepare(points[:WARM_UP_ROWS], **options).timed()
     job = prepare(points, **options)
     Path("about.json").write_text(json.dumps(describe(package)))
 
@@ -56,7 +57,7 @@ def main(adapter: str, options: dict[str, Any], package: str, limit: float) -> N
     peak = peak_bytes()
     np.savez("answer.npz", **job.answer(result))
 
-    while needs_another_run(times):
+    while not once and needs_another_run(times):
         del result  # Freed off the clock.
         start = time.perf_counter()
         result = job.timed()

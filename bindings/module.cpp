@@ -10,6 +10,7 @@ namespace lowdist::bindings {
 
 void bind_facility(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
+void bind_index(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_projection(nb::module_& module);
 void bind_lsh(nb::module_& module);
@@ -37,6 +38,7 @@ NB_MODULE(_core, module) {
   module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
   bindings::bind_facility(module);
   bindings::bind_hdbscan(module);
+  bindings::bind_index(module);
   bindings::bind_knn(module);
   bindings::bind_projection(module);
   bindings::bind_lsh(module);

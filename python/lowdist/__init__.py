@@ -8,6 +8,7 @@ from lowdist import lsh
 from lowdist._core import version as __version__
 from lowdist._facility import Facilities, facility_location, k_median
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
+from lowdist._index import Audit, Calibration, Index, Matches
 from lowdist._knn import knn
 from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._pairs import (
@@ -23,9 +24,13 @@ from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
 from lowdist._verify import verify
 
 __all__ = [
+    "Audit",
+    "Calibration",
     "CondensedTree",
     "Facilities",
     "Hdbscan",
+    "Index",
+    "Matches",
     "MaxCut",
     "NearDuplicates",
     "Projection",

@@ -41,7 +41,7 @@ def knn(
 
 
 def check_same_columns(known: list[object], given: list[object], name: str = "queries") -> None:
-    """Refuse queries whose named columns are those of `X` in another order."""
+    """Refuse rows whose named columns are those of `X` in another order."""
     for position, (expected, found) in enumerate(zip(known, given, strict=False)):
         if found != expected and found in known:
             raise ValueError(

@@ -31,6 +31,12 @@ int as_int(Eigen::Index size) { return static_cast<int>(size); }
 
 Matrix multiply(const MatrixView& left, const MatrixView& right, CBLAS_TRANSPOSE transpose) {
   Matrix out(left.rows(), transpose == CblasTrans ? right.rows() : right.cols());
+  if (left.rows() == 1) {  // sgemm would first copy all of `right`.
+    cblas_sgemv(CblasRowMajor, transpose == CblasTrans ? CblasNoTrans : CblasTrans,
+                as_int(right.rows()), as_int(right.cols()), 1.0F, right.data(),
+                as_int(right.outerStride()), left.data(), 1, 0.0F, out.setZero().data(), 1);
+    return out;
+  }
   cblas_sgemm(CblasRowMajor, CblasNoTrans, transpose, as_int(out.rows()), as_int(out.cols()),
               as_int(left.cols()), 1.0F, left.data(), as_int(left.outerStride()), right.data(),
               as_int(right.outerStride()), 0.0F, out.data(), as_int(out.cols()));

@@ -103,6 +103,31 @@ void row_keys(Norm norm, const Rows& first, std::size_t first_row, const Rows& s
   }
 }
 
+template <class A, class B>
+double dot(const A* first, const B* second, std::size_t dims) {
+  constexpr std::size_t kSums = 16;
+  double sums[kSums] = {};
+  std::size_t dim = 0;
+  for (; dim + kSums <= dims; dim += kSums) {
+    for (std::size_t lane = 0; lane < kSums; lane += kDoubleLanes) {
+      const Doubles product =
+          hn::Mul(load_doubles(first + dim + lane), load_doubles(second + dim + lane));
+      hn::StoreU(hn::Add(load_doubles(sums + lane), product), kDoubles, sums + lane);
+    }
+  }
+  double sum = 0.0;
+  for (const double part : sums) sum += part;
+  for (; dim < dims; ++dim) sum += static_cast<double>(first[dim]) * second[dim];
+  return sum;
+}
+
+double row_dot(const Rows& first, std::size_t first_row, const Rows& second,
+               std::size_t second_row) {
+  return first.visit(first_row, [&](const auto* x) HWY_ATTR {
+    return second.visit(second_row, [&](const auto* y) HWY_ATTR { return dot(x, y, first.dims); });
+  });
+}
+
 void shift_row(const Rows& rows, std::size_t row, const double* origin, kernels::Scaling scaling,
                float* out) {
   const Doubles high = hn::Set(kDoubles, scaling.limit);
@@ -216,6 +241,7 @@ HWY_AFTER_NAMESPACE();
 namespace lowdist {
 
 HWY_EXPORT(row_keys);
+HWY_EXPORT(row_dot);
 HWY_EXPORT(shift_row);
 HWY_EXPORT(add_row);
 HWY_EXPORT(float_magnitudes);
@@ -226,6 +252,11 @@ HWY_EXPORT(quantize_row);
 void kernels::row_keys(Norm norm, const Rows& first, std::size_t first_row, const Rows& second,
                        std::span<const Id> second_rows, double* keys) {
   HWY_DYNAMIC_DISPATCH(row_keys)(norm, first, first_row, second, second_rows, keys);
+}
+
+double kernels::row_dot(const Rows& first, std::size_t first_row, const Rows& second,
+                        std::size_t second_row) {
+  return HWY_DYNAMIC_DISPATCH(row_dot)(first, first_row, second, second_row);
 }
 
 void kernels::shift_row(const Rows& rows, std::size_t row, const double* origin, Scaling scaling,

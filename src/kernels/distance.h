@@ -36,6 +36,11 @@ inline double row_key(Norm norm, const Rows& first, std::size_t first_row, const
   return key;
 }
 
+/// The dot product of two rows without multipliers, in double precision, with the same bits in
+/// every kernel set.
+double row_dot(const Rows& first, std::size_t first_row, const Rows& second,
+               std::size_t second_row);
+
 /// Brings coordinates into float's range. Clamping to the limit stretches no distance.
 struct Scaling {
   double limit = kInfinity;

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/panel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/norms-inl.h"
+#include "kernels/scores-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
@@ -24,8 +24,6 @@ using kernels::Measures;
 using kernels::Role;
 using kernels::sum_tolerance;
 using kernels::Terms;
-
-constexpr float kLevels = 127.0F;
 
 HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
 
@@ -63,7 +61,7 @@ void widen_box(const float* coordinates, std::size_t dims, float* low, float* hi
 template <Norm N>
 void measure(const FloatPanel& panel, const CellFrame& frame, Measures& measures) {
   const Floats shrink = splat(1.0F - sum_tolerance(panel.dims));
-  for (std::size_t lane = 0; lane < kPanel; lane += kFloatLanes) {
+  for (std::size_t lane = 0; lane < panel.count; lane += kFloatLanes) {
     // Two chains of each, to hide the latency of addition.
     Floats length[2] = {splat(0), splat(0)};
     Floats outside[2] = {splat(0), splat(0)};
@@ -125,14 +123,6 @@ HWY_INLINE Rounded round_to_bytes(std::size_t dims, const Scaled& scaled, std::u
   return {hn::Mul(key_to_length<N>(error), splat(1.0F + sum_tolerance(dims))), sum};
 }
 
-/// The largest query code for which this target's dot product cannot overflow.
-float query_levels(std::size_t dims) {
-  // Without VNNI, pairs of products are first summed in 16 bits.
-  const bool saturates = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 && !kernels::use_vnni();
-  const std::size_t in_32_bits = (std::size_t{1} << 30) / (255 * dims);
-  return std::min(saturates ? 63.0F : kLevels, static_cast<float>(in_32_bits));
-}
-
 /// Each point has its own step. The score is the dot product of signed and offset bytes.
 CellFrame encode_l2(Role role, const FloatPanel& panel, const Measures& measures, CellFrame frame,
                     std::uint32_t* words, Terms& terms) {
@@ -140,7 +130,7 @@ CellFrame encode_l2(Role role, const FloatPanel& panel, const Measures& measures
   const Floats per_level = splat(1.0F / (is_point ? kLevels : query_levels(panel.dims)));
   const Floats grow = splat(1.0F + sum_tolerance(panel.dims));
   const Floats shrink = splat(1.0F - sum_tolerance(panel.dims));
-  for (std::size_t lane = 0; lane < kPanel; lane += kFloatLanes) {
+  for (std::size_t lane = 0; lane < panel.count; lane += kFloatLanes) {
     const Floats drift = get(measures.drift, lane);
     const Floats step = hn::Max(hn::Mul(get(measures.largest, lane), per_level), drift);
     const Floats inverse = hn::Div(splat(1), step);
@@ -177,7 +167,7 @@ CellFrame encode_absolute(Role role, const FloatPanel& panel, const Measures& me
   const Floats step = splat(frame.step);
   const Floats inverse = splat(1.0F / frame.step);
   const auto dims = static_cast<float>(panel.dims);
-  for (std::size_t lane = 0; lane < kPanel; lane += kFloatLanes) {
+  for (std::size_t lane = 0; lane < panel.count; lane += kFloatLanes) {
     const Rounded rounded = round_to_bytes<N>(
         panel.dims,
         [&](std::size_t dim) HWY_ATTR {
@@ -206,7 +196,7 @@ CellFrame encode_absolute(Role role, const FloatPanel& panel, const Measures& me
 void encode_floats(const FloatPanel& panel, const Measures& measures, std::uint32_t* words,
                    Terms& terms) {
   const hn::RebindToUnsigned<IntTag> tag;
-  for (std::size_t lane = 0; lane < kPanel; lane += kFloatLanes) {
+  for (std::size_t lane = 0; lane < panel.count; lane += kFloatLanes) {
     for (std::size_t dim = 0; dim < panel.dims; ++dim) {
       hn::Store(hn::BitCast(tag, centred(panel, dim, lane)), tag, words + dim * kPanel + lane);
     }

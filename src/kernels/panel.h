@@ -32,6 +32,7 @@ struct FloatPanel {
   const float* shift;
   std::size_t dims;
   const PerLane<float>* drift;  ///< How far each point may be from its true place.
+  std::size_t count = kPanel;   ///< Lanes from here on may be left as they are.
 };
 
 /// What is known of a cell's points, relative to its centre.

@@ -102,6 +102,16 @@ struct VnniProducts {
 using VnniProducts = PlainProducts;
 #endif
 
+inline constexpr float kLevels = 127.0F;
+
+/// The largest query code for which this target's dot product cannot overflow.
+inline float query_levels(std::size_t dims) {
+  // Without VNNI, pairs of products are first summed in 16 bits.
+  const bool saturates = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 && !kernels::use_vnni();
+  const std::size_t in_32_bits = (std::size_t{1} << 30) / (255 * dims);
+  return std::min(saturates ? 63.0F : kLevels, static_cast<float>(in_32_bits));
+}
+
 template <class Products>
 struct DotRule : PlainFinish {
   static HWY_INLINE Ints step(Ints score, Ints query, Ints point) {

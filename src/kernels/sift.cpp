@@ -23,38 +23,37 @@ using kernels::Tile;
 
 using Scores = std::int32_t[kPanel][kPanel];
 
-constexpr std::size_t kTileRows = 4;
-constexpr std::size_t kTileVectors = kFloatLanes == 16 ? 4 : 2;
+constexpr std::size_t kTileSums = kFloatLanes == 16 ? 16 : 8;
 constexpr float kFar = std::numeric_limits<float>::infinity();
 
 /// Scores the words from `first` on, and adds the result to `scores` unless they are the first.
-template <class Rule>
-HWY_NOINLINE void score_words(const Tile& tile, std::size_t first, std::size_t count,
-                              Scores& scores) {
+template <class Rule, std::size_t TileVectors>
+HWY_NOINLINE void score_in_tiles(const Tile& tile, std::size_t first, std::size_t count,
+                                 Scores& scores) {
+  constexpr std::size_t kTileRows = kTileSums / TileVectors;
   const auto* queries = reinterpret_cast<const std::int32_t*>(tile.queries.words) + first * kPanel;
   const auto* points = reinterpret_cast<const std::int32_t*>(tile.points.words) + first * kPanel;
-  for (std::size_t lane = 0; lane < tile.queries.count; lane += kTileVectors * kFloatLanes) {
+  for (std::size_t lane = 0; lane < tile.queries.count; lane += TileVectors * kFloatLanes) {
     for (std::size_t point = 0; point < tile.points.count; point += kTileRows) {
-      Ints sums[kTileRows * kTileVectors];
+      Ints sums[kTileSums];
 #pragma GCC unroll 16
       for (Ints& sum : sums) sum = hn::Zero(kInts);
       std::size_t word = 0;
       do {
-        Ints query[kTileVectors];
+        Ints query[TileVectors];
 #pragma GCC unroll 16
-        for (std::size_t vector = 0; vector < kTileVectors; ++vector) {
+        for (std::size_t vector = 0; vector < TileVectors; ++vector) {
           query[vector] = hn::Load(kInts, queries + word + lane + vector * kFloatLanes);
         }
 #pragma GCC unroll 16
-        for (std::size_t index = 0; index < kTileRows * kTileVectors; ++index) {
-          sums[index] = Rule::step(sums[index], query[index % kTileVectors],
-                                   hn::Set(kInts, points[word + point + index / kTileVectors]));
+        for (std::size_t index = 0; index < kTileSums; ++index) {
+          sums[index] = Rule::step(sums[index], query[index % TileVectors],
+                                   hn::Set(kInts, points[word + point + index / TileVectors]));
         }
       } while ((word += kPanel) < count * kPanel);
 #pragma GCC unroll 16
-      for (std::size_t index = 0; index < kTileRows * kTileVectors; ++index) {
-        auto* out =
-            &scores[point + index / kTileVectors][lane + index % kTileVectors * kFloatLanes];
+      for (std::size_t index = 0; index < kTileSums; ++index) {
+        auto* out = &scores[point + index / TileVectors][lane + index % TileVectors * kFloatLanes];
         Ints score = Rule::finish(sums[index]);
         if (std::is_same_v<Rule, MismatchRule> && first > 0) {
           score = hn::Add(score, hn::Load(kInts, out));
@@ -63,6 +62,13 @@ HWY_NOINLINE void score_words(const Tile& tile, std::size_t first, std::size_t c
       }
     }
   }
+}
+
+/// A few queries get a narrow tile, which scores no empty lanes.
+template <class Rule>
+void score_words(const Tile& tile, std::size_t first, std::size_t count, Scores& scores) {
+  if (tile.queries.count <= kFloatLanes) return score_in_tiles<Rule, 1>(tile, first, count, scores);
+  score_in_tiles<Rule, kTileSums / 4>(tile, first, count, scores);
 }
 
 template <template <class> class Rule>

@@ -1,7 +1,8 @@
 #include "neighbors/index.h"
 
 #include <algorithm>
-#include <numeric>
+#include <stdexcept>
+#include <vector>
 
 #include "core/fail.h"
 #include "neighbors/kd_tree.h"
@@ -15,6 +16,10 @@ namespace {
 /// Up to here the tree always wins.
 constexpr std::size_t kSurelyTreeDims = 5;
 
+bool tree_is_possible(const Space& space) {
+  return space.norm() != Norm::hamming && space.points().dims <= kMaxTreeDims;
+}
+
 // Costs in nanoseconds, fitted to whole spanning trees of Gaussian, clustered and low-rank points.
 double screen_cost_per_query(double dims, double length, double members_scanned) {
   return 1200.0 + 220.0 * length + members_scanned * (0.11 + dims / 1000.0);
@@ -24,19 +29,51 @@ double tree_cost_per_point(double dims, double length) {
   return std::max(0.5, 0.2 * (dims - 6.0)) + length / 200.0;
 }
 
+std::unique_ptr<Index> build(const Space& space, std::span<const Id> member_rows,
+                             double members_scanned, const sketch::Workload& workload,
+                             const RunOptions& options, Executor& executor) {
+  executor.stage("indexing");
+  const std::size_t dims = space.points().dims;
+  if (options.search == Search::tree && !tree_is_possible(space)) {
+    fail("search \"tree\" takes at most {} columns, and not Hamming distance", kMaxTreeDims);
+  }
+  if (options.search != Search::screen && tree_is_possible(space)) {
+    auto tree = std::make_unique<KdTree>(space, member_rows, executor);
+    if (options.search == Search::tree || dims <= kSurelyTreeDims) return tree;
+    // Counts, unlike timings, make the same choice on every run.
+    const auto length = static_cast<double>(workload.list_length);
+    const double limit = screen_cost_per_query(static_cast<double>(dims), length, members_scanned) /
+                         tree_cost_per_point(static_cast<double>(dims), length);
+    if (static_cast<double>(member_rows.size()) <= limit ||
+        tree->points_per_query(workload.list_length, limit) <= limit) {
+      return tree;
+    }
+  }
+  const sketch::ScreenInput input{space.norm(), space.points(), space.queries(), space.largest(),
+                                  member_rows};
+  return std::make_unique<ScreenIndex>(sketch::Screen(input, workload, options.seed, executor),
+                                       options.memory);
+}
+
 }  // namespace
 
-Index::Index(const Space& space, std::span<const Id> member_rows)
-    : rows_(member_rows.size() + space.queries().count), members_(member_rows.size()) {
-  std::iota(std::ranges::copy(member_rows, rows_.begin()).out, rows_.end(), 0);
+void Index::save(FileWriter& file) const {
+  file.put_array(rows_);
+  file.put_integer(dynamic_cast<const KdTree*>(this) != nullptr ? 1 : 0);
+  save_back_end(file);
+}
+
+double Index::probe(const ProbeRequest& /*request*/, const ListSink& /*sink*/,
+                    Executor& /*executor*/) const {
+  throw std::logic_error("this index cannot be probed");
 }
 
 void Index::nearest(const ListRequest& request, const ListSink& sink, Executor& executor) const {
   ListProver prover(request, sink);
   std::vector<ListProver::Doubt>& doubts = prover.doubts();
   if (!shortlist(request, prover, executor)) {
-    const std::size_t end = request.guests ? rows_.size() : members_;
-    for (std::size_t query = request.guests ? members_ : 0; query < end; ++query) {
+    const std::size_t end = members() + (request.guests ? guests() : 0);
+    for (std::size_t query = request.guests ? members() : 0; query < end; ++query) {
       doubts.push_back({static_cast<Id>(query), {}});
     }
   }
@@ -69,27 +106,35 @@ void Index::scan(std::span<const Id> queries, Visitor& visitor, Executor& execut
 std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
                                    std::size_t list_length, const RunOptions& options,
                                    Executor& executor) {
-  executor.stage("indexing");
-  const std::size_t dims = space.points().dims;
-  const bool tree_possible = space.norm() != Norm::hamming && dims <= kMaxTreeDims;
-  if (options.search == Search::tree && !tree_possible) {
-    fail("search \"tree\" takes at most {} columns, and not Hamming distance", kMaxTreeDims);
-  }
   const auto members = static_cast<double>(member_rows.size());
   const auto guests = static_cast<double>(space.queries().count);
   const double scanned = guests > 0.0 ? members : members / 2.0;
+  return build(space, member_rows, scanned,
+               {scanned * (guests > 0.0 ? guests : members), list_length}, options, executor);
+}
 
-  if (options.search != Search::screen && tree_possible) {
-    auto tree = std::make_unique<KdTree>(space, member_rows, executor);
-    if (options.search == Search::tree || dims <= kSurelyTreeDims) return tree;
-    // Counts, unlike timings, make the same choice on every run.
-    const auto length = static_cast<double>(list_length);
-    const double limit = screen_cost_per_query(static_cast<double>(dims), length, scanned) /
-                         tree_cost_per_point(static_cast<double>(dims), length);
-    if (members <= limit || tree->points_per_query(list_length, limit) <= limit) return tree;
+std::unique_ptr<Index> build_lasting_index(const Space& space, std::span<const Id> member_rows,
+                                           std::size_t list_length, const RunOptions& options,
+                                           Executor& executor) {
+  const auto members = static_cast<double>(member_rows.size());
+  return build(space, member_rows, members, {members * 4.0 * members, list_length, true}, options,
+               executor);
+}
+
+std::unique_ptr<Index> read_index(FileReader& file, const Space& space,
+                                  std::span<const Id> member_rows, const RunOptions& options) {
+  SharedArray<Id> order = file.array<Id>(member_rows.size(), "order of rows");
+  std::vector<bool> awaited(space.points().count);
+  for (const Id row : member_rows) awaited[row] = true;
+  for (const Id row : order) {
+    file.require(row < awaited.size() && awaited[row], "order of rows");
+    awaited[row] = false;
   }
-  const sketch::Workload workload{scanned * (guests > 0.0 ? guests : members), list_length};
-  return std::make_unique<ScreenIndex>(space, member_rows, workload, options, executor);
+  if (file.integer(0, tree_is_possible(space) ? 1 : 0, "kind of search") == 1) {
+    return std::make_unique<KdTree>(file, space, std::move(order));
+  }
+  return std::make_unique<ScreenIndex>(
+      sketch::Screen(file, space.norm(), space.points(), std::move(order)), options.memory);
 }
 
 }  // namespace lowdist::neighbors

@@ -9,6 +9,8 @@
 #include "core/basics.h"
 #include "core/buffer.h"
 #include "core/executor.h"
+#include "core/file_format.h"
+#include "core/shared_array.h"
 #include "lowdist/run.h"
 #include "neighbors/space.h"
 #include "neighbors/weighted.h"
@@ -70,6 +72,26 @@ struct ListRequest {
   /// Above 1, the search may miss points that are less than this factor nearer than a listed one,
   /// and nothing is proven. The lists still do not depend on the thread count.
   double slack = 1.0;
+  /// With slack, whether each of the first `proven` keys must still be within that factor of the
+  /// true key of its rank.
+  bool bounded = false;
+};
+
+/// How hard an approximate search looks.
+struct Effort {
+  /// It scans the nearest cells, and then each cell whose centre's key exceeds the nearest one's by
+  /// at most this multiple of the last key listed so far.
+  double width = 0.0;
+  /// It ranks this many of the scanned points again, by better keys.
+  std::size_t checks = 0;
+};
+
+struct ProbeRequest {
+  std::span<const Id> queries;  ///< Ascending, so that near ones share their work.
+  std::size_t length;           ///< At most the number of members that a query may find.
+  Effort effort;
+  /// If there are any: for each row of the guests, a member that it must not find.
+  std::span<const Id> left_out = {};
 };
 
 struct NeighborList {
@@ -89,15 +111,26 @@ inline constexpr std::size_t kScanBatch = 64;
 /// The proximity layer: exact searches among the distinct rows of a Space, its *members*.
 ///
 /// The index numbers its points so that near points have near numbers. The members come first, and
-/// then the Space's queries as *guests*, which search but are never found.
+/// then the Space's queries as *guests*, which search but are never found. A *lasting* index
+/// is built without guests, and takes any number of batches of them later.
 class Index {
  public:
   virtual ~Index() = default;
 
-  [[nodiscard]] std::size_t members() const { return members_; }
-  [[nodiscard]] std::size_t guests() const { return rows_.size() - members_; }
+  [[nodiscard]] std::size_t members() const { return rows_.size(); }
+  [[nodiscard]] std::size_t guests() const { return guest_rows_.size(); }
   /// A member's row among the Space's points, or a guest's among its queries.
-  [[nodiscard]] Id row(Id point) const { return rows_[point]; }
+  [[nodiscard]] Id row(Id point) const {
+    return point < members() ? rows_[point] : guest_rows_[point - members()];
+  }
+
+  /// For a lasting index without labels or cores: one that shares its members, and borrows these
+  /// guests, which come from `Space::with_queries`. Any number of threads may do this at once.
+  [[nodiscard]] virtual std::unique_ptr<Index> with_guests(const Rows& guests,
+                                                           Executor& executor) const = 0;
+
+  /// Writes a lasting index for `read_index`.
+  void save(FileWriter& file) const;
 
   /// The same bits as any search reports for this pair, in either order.
   [[nodiscard]] virtual double key(Id first, Id second) const = 0;
@@ -111,6 +144,11 @@ class Index {
   /// Fills the OfferList of each guest, in the order of their rows. It ignores labels and cores.
   virtual void cheapest(const WeightedRequest& request, std::span<Offer> lists,
                         Executor& executor) const = 0;
+  /// Whether `probe` works. It needs a lasting screen of Euclidean keys.
+  [[nodiscard]] virtual bool can_probe() const { return false; }
+  /// Gives each query a full list of near members, with exact keys and nothing proven. Returns the
+  /// mean share of the members that a query scanned.
+  virtual double probe(const ProbeRequest& request, const ListSink& sink, Executor& executor) const;
 
   /// Scans skip members that have the query's label. Without labels they skip the query alone.
   /// The labels are borrowed; set them again after changing them.
@@ -126,17 +164,14 @@ class Index {
                           Executor& executor) const = 0;
 
  protected:
-  /// Numbers the members, and then the guests, in row order. Back ends then reorder `rows_`.
-  Index(const Space& space, std::span<const Id> member_rows);
+  virtual void save_back_end(FileWriter& file) const = 0;
 
   /// Gives `prover` a shortlist for each query, of at most kMaxShortlist points, or returns false.
   virtual bool shortlist(const ListRequest& request, ListProver& prover,
                          Executor& executor) const = 0;
 
-  Buffer<Id> rows_;
-
- private:
-  std::size_t members_;
+  SharedArray<Id> rows_;
+  SharedArray<Id> guest_rows_;
 };
 
 /// Builds the tree or the screen, whichever will find about `list_length` neighbours faster.
@@ -144,5 +179,14 @@ class Index {
 std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
                                    std::size_t list_length, const RunOptions& options,
                                    Executor& executor);
+
+/// The same for a Space without queries, as a lasting index. It takes longer to build.
+std::unique_ptr<Index> build_lasting_index(const Space& space, std::span<const Id> member_rows,
+                                           std::size_t list_length, const RunOptions& options,
+                                           Executor& executor);
+
+/// Reads a lasting index of these members, which stays in the file's mapping.
+std::unique_ptr<Index> read_index(FileReader& file, const Space& space,
+                                  std::span<const Id> member_rows, const RunOptions& options);
 
 }  // namespace lowdist::neighbors

@@ -46,7 +46,7 @@ class FloatSearch {
     for (std::size_t rank = 0; rank < length_; ++rank) {
       const Id point = list_.point(rank, lane);
       if (point == kNoId) return rank;
-      out[rank] = {neighbors::plain_key<N>(query, tree_.point(point), dims()), point,
+      out[rank] = {neighbors::plain_key<N>(query, tree_.member(point), dims()), point,
                    tree_.row(point)};
     }
     return length_;
@@ -73,7 +73,7 @@ class FloatSearch {
   HWY_INLINE void visit(Id leaf) {
     ++visits_;
     const Id begin = leaf * Id{kLeafSize};
-    const float* points = to_frame(tree_.point(begin), kLeafSize);
+    const float* points = to_frame(tree_.member(begin), kLeafSize);
     const bool special = leaf == first_ / kLeafSize || begin + kLeafSize > tree_.members();
     for (Id offset = 0; offset < kLeafSize; offset += kBatch) {
       Floats keys[kBatch];

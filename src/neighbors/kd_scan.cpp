@@ -57,7 +57,7 @@ class LaneScan {
     const std::size_t end = std::min((leaf + 1) * kLeafSize, tree_.members());
     for (std::size_t first = leaf * kLeafSize; first < end; first += kBatch) {
       Doubles keys[kBatch];
-      point_keys<N, false, kBatch>(kDoubles, query_, tree_.point(first), dims(), keys);
+      point_keys<N, false, kBatch>(kDoubles, query_, tree_.member(first), dims(), keys);
       Doubles weights[kBatch];
       Doubles least = hn::Set(kDoubles, kInfinity);
 #pragma GCC unroll 8

@@ -1,7 +1,10 @@
 #include "neighbors/kd_tree.h"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
+
+#include "sketch/bounded_arrays.h"
 
 namespace lowdist::neighbors {
 namespace {
@@ -10,31 +13,77 @@ constexpr std::size_t kVectorPadding = 16;
 constexpr std::size_t kLeavesPerTask = 1024;
 constexpr std::size_t kProbes = 32;
 
+std::size_t coordinate_count(std::size_t points, std::size_t dims) {
+  return (points + kLeafSize) * dims + kVectorPadding;
+}
+
+std::size_t box_count(KdNode root, std::size_t dims) {
+  return root.end * (4 * dims) + kVectorPadding;
+}
+
 }  // namespace
 
 KdTree::KdTree(const Space& space, std::span<const Id> member_rows, Executor& executor)
-    : Index(space, member_rows),
-      norm_(space.norm()),
-      dims_(space.points().dims),
-      coordinates_((rows_.size() + kLeafSize) * dims_ + kVectorPadding),
-      boxes_(root().end * (4 * dims_) + kVectorPadding) {
-  std::fill(&coordinates_[rows_.size() * dims_], coordinates_.end(), 0.0);
-  std::fill(boxes_.end() - kVectorPadding, boxes_.end(), 0.0);
-  order_as_kd_tree(space.points(), rows_.slice(0, members()), coordinates_.data(), executor);
-  order_as_kd_tree(space.queries(), rows_.slice(members(), guests()),
-                   &coordinates_[members() * dims_], executor);
-
+    : norm_(space.norm()), dims_(space.points().dims) {
+  Buffer<Id> order(member_rows.size());
+  std::ranges::copy(member_rows, order.begin());
+  coordinates_ = arrange(space.points(), order, executor);
+  rows_ = SharedArray(std::move(order));
   node_rows_ = node_minima<Id>(rows_, executor);
-  const auto box = [&](std::size_t entry) { return &boxes_[entry * 2 * dims_]; };
+  boxes_ = find_boxes(executor);
+  admit(space.queries(), executor);
+}
+
+KdTree::KdTree(FileReader& file, const Space& space, SharedArray<Id> order)
+    : norm_(space.norm()), dims_(space.points().dims) {
+  using sketch::kLargestValue;
+  rows_ = std::move(order);
+  coordinates_ = sketch::read_bounded<double>(file, coordinate_count(members(), dims_),
+                                              kLargestValue, "coordinate");
+  boxes_ = sketch::read_bounded<double>(file, box_count(root(), dims_), kLargestValue, "box");
+  node_rows_ = file.array<Id>(2 * std::size_t{root().end}, "tree");
+}
+
+void KdTree::save_back_end(FileWriter& file) const {
+  file.put_array(coordinates_);
+  file.put_array(boxes_);
+  file.put_array(node_rows_);
+}
+
+std::unique_ptr<Index> KdTree::with_guests(const Rows& guests, Executor& executor) const {
+  auto copy = std::make_unique<KdTree>(*this);
+  copy->admit(guests, executor);
+  return copy;
+}
+
+void KdTree::admit(const Rows& guests, Executor& executor) {
+  Buffer<Id> order(guests.count);
+  std::iota(order.begin(), order.end(), 0);
+  guest_coordinates_ = arrange(guests, order, executor);
+  guest_rows_ = SharedArray(std::move(order));
+}
+
+SharedArray<double> KdTree::arrange(const Rows& rows, std::span<Id> ids, Executor& executor) const {
+  Buffer<double> coordinates(coordinate_count(ids.size(), dims_));
+  std::fill(&coordinates[ids.size() * dims_], coordinates.end(), 0.0);
+  order_as_kd_tree(rows, ids, coordinates.data(), executor);
+  return SharedArray(std::move(coordinates));
+}
+
+SharedArray<double> KdTree::find_boxes(Executor& executor) const {
+  Buffer<double> boxes(box_count(root(), dims_));
+  std::fill_n(boxes.begin(), 4 * dims_, 0.0);  // The root has no sibling.
+  std::fill(boxes.end() - kVectorPadding, boxes.end(), 0.0);
+  const auto box = [&](std::size_t entry) { return &boxes[entry * 2 * dims_]; };
   summarize(
       executor,
       [&](std::size_t entry, std::size_t begin, std::size_t end) {
         for (std::size_t dim = 0; dim < dims_; ++dim) {
-          double low = point(begin)[dim];
+          double low = member(begin)[dim];
           double high = low;
           for (std::size_t id = begin + 1; id < end; ++id) {
-            low = std::min(low, point(id)[dim]);
-            high = std::max(high, point(id)[dim]);
+            low = std::min(low, member(id)[dim]);
+            high = std::max(high, member(id)[dim]);
           }
           box(entry)[dim] = low;
           box(entry)[dims_ + dim] = high;
@@ -46,6 +95,7 @@ KdTree::KdTree(const Space& space, std::span<const Id> member_rows, Executor& ex
           box(entry)[high] = std::max(box(left)[high], box(right)[high]);
         }
       });
+  return SharedArray(std::move(boxes));
 }
 
 /// Fills in every node from the leaves up. The root takes entry 0, which no split uses.
@@ -83,8 +133,9 @@ void KdTree::summarize(Executor& executor, const Leaf& leaf, const Join& join) c
 }
 
 template <class T>
-Buffer<T> KdTree::node_minima(std::span<const T> values, Executor& executor) const {
+SharedArray<T> KdTree::node_minima(std::span<const T> values, Executor& executor) const {
   Buffer<T> minima(2 * std::size_t{root().end});
+  minima[1] = {};
   summarize(
       executor,
       [&](std::size_t entry, std::size_t begin, std::size_t end) {
@@ -93,7 +144,7 @@ Buffer<T> KdTree::node_minima(std::span<const T> values, Executor& executor) con
       [&](std::size_t entry, std::size_t left, std::size_t right) {
         minima[entry] = std::min(minima[left], minima[right]);
       });
-  return minima;
+  return SharedArray(std::move(minima));
 }
 
 double KdTree::key(Id first, Id second) const {
@@ -103,18 +154,18 @@ double KdTree::key(Id first, Id second) const {
 
 void KdTree::set_labels(std::span<const Id> labels, Executor& executor) {
   labels_ = labels;
-  if (node_labels_.empty()) node_labels_ = Buffer<Id>(2 * std::size_t{root().end});
+  Buffer<Id> nodes(2 * std::size_t{root().end});
   summarize(
       executor,
       [&](std::size_t entry, std::size_t begin, std::size_t end) {
         Id differing = 0;
         for (std::size_t id = begin; id < end; ++id) differing |= labels[id] ^ labels[begin];
-        node_labels_[entry] = differing == 0 ? labels[begin] : kNoId;
+        nodes[entry] = differing == 0 ? labels[begin] : kNoId;
       },
       [&](std::size_t entry, std::size_t left, std::size_t right) {
-        node_labels_[entry] =
-            node_labels_[left] == node_labels_[right] ? node_labels_[left] : kNoId;
+        nodes[entry] = nodes[left] == nodes[right] ? nodes[left] : kNoId;
       });
+  node_labels_ = SharedArray(std::move(nodes));
 }
 
 void KdTree::set_cores(std::span<const double> cores, Executor& executor) {
@@ -124,7 +175,7 @@ void KdTree::set_cores(std::span<const double> cores, Executor& executor) {
 
 double KdTree::points_per_query(std::size_t length, double limit) const {
   const std::size_t first = guests() > 0 ? members() : 0;
-  const std::size_t leaves = divide_up(rows_.size() - first, kLeafSize);
+  const std::size_t leaves = divide_up(members() + guests() - first, kLeafSize);
   const std::size_t probes = std::min(kProbes, divide_up(leaves, 16));
   double points = 0.0;
   for (std::size_t probe = 0; probe < probes && points <= limit; ++probe) {

@@ -25,7 +25,10 @@ double plain_key(const double* first, const double* second, std::size_t dims) {
 class KdTree final : public Index {
  public:
   KdTree(const Space& space, std::span<const Id> member_rows, Executor& executor);
+  KdTree(FileReader& file, const Space& space, SharedArray<Id> order);
 
+  [[nodiscard]] std::unique_ptr<Index> with_guests(const Rows& guests,
+                                                   Executor& executor) const override;
   [[nodiscard]] double key(Id first, Id second) const override;
   [[nodiscard]] bool gains_from_slack() const override { return dims_ > 4; }
   void cheapest(const WeightedRequest& request, std::span<Offer> lists,
@@ -43,7 +46,10 @@ class KdTree final : public Index {
     return {0, static_cast<Id>(divide_up(members(), kLeafSize))};
   }
   /// A whole leaf, or two boxes, and a vector beyond may be read from any valid start.
-  [[nodiscard]] const double* point(std::size_t id) const { return &coordinates_[id * dims_]; }
+  [[nodiscard]] const double* member(std::size_t id) const { return &coordinates_[id * dims_]; }
+  [[nodiscard]] const double* point(std::size_t id) const {
+    return id < members() ? member(id) : &guest_coordinates_[(id - members()) * dims_];
+  }
   /// The low and high corner of the left child, and then of the right.
   [[nodiscard]] const double* child_boxes(Id split) const { return &boxes_[split * (4 * dims_)]; }
 
@@ -62,22 +68,31 @@ class KdTree final : public Index {
   void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
                   Executor& executor) const override;
 
+  void save_back_end(FileWriter& file) const override;
+
+  /// Returns the coordinates of the rows in `ids`, which it puts in leaf order.
+  [[nodiscard]] SharedArray<double> arrange(const Rows& rows, std::span<Id> ids,
+                                            Executor& executor) const;
+  [[nodiscard]] SharedArray<double> find_boxes(Executor& executor) const;
+  void admit(const Rows& guests, Executor& executor);
+
   template <class Leaf, class Join>
   void summarize(Executor& executor, const Leaf& leaf, const Join& join) const;
 
   /// Each node's least value, from one for each member.
   template <class T>
-  Buffer<T> node_minima(std::span<const T> values, Executor& executor) const;
+  SharedArray<T> node_minima(std::span<const T> values, Executor& executor) const;
 
   Norm norm_;
   std::size_t dims_;
-  Buffer<double> coordinates_;
-  Buffer<double> boxes_;
-  Buffer<Id> node_rows_;
+  SharedArray<double> coordinates_;
+  SharedArray<double> guest_coordinates_;
+  SharedArray<double> boxes_;
+  SharedArray<Id> node_rows_;
   std::span<const Id> labels_;
-  Buffer<Id> node_labels_;
+  SharedArray<Id> node_labels_;
   std::span<const double> cores_;
-  Buffer<double> node_cores_;
+  SharedArray<double> node_cores_;
 };
 
 /// Calls `function` with the norm and the dimension as compile-time constants. The dimension is 0

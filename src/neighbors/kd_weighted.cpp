@@ -77,7 +77,7 @@ class WeightedLanes {
     for (std::size_t first = leaf * kLeafSize; first < (leaf + 1) * kLeafSize; first += kBatch) {
       HWY_ALIGN double stored[kBatch * kDoubleLanes];
       Doubles keys[kBatch];
-      point_keys<N, false, kBatch>(kDoubles, query_, tree_.point(first), dims(), keys);
+      point_keys<N, false, kBatch>(kDoubles, query_, tree_.member(first), dims(), keys);
       const double* weights = planes_.weights() + first;
       std::uint64_t pairs = 0;
 #pragma GCC unroll 8

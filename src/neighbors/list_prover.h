@@ -20,7 +20,10 @@ class ListProver {
   };
 
   ListProver(const ListRequest& request, const ListSink& sink)
-      : length_(request.length), needed_(request.slack > 1.0 ? 0 : request.proven), sink_(sink) {}
+      : length_(request.length),
+        needed_(request.slack > 1.0 && !request.bounded ? 0 : request.proven),
+        slack_(request.slack),
+        sink_(sink) {}
 
   /// `list` has exact keys, in any order. Every other member comes after `floor`, by key and then
   /// by row. Any thread may call this.
@@ -37,7 +40,11 @@ class ListProver {
       return floor.admits(it.key, it.key, it.row);
     };
     while (proven > 0 && !within_floor(list[proven - 1])) --proven;
-    if (proven >= needed_) return sink_({query, list, proven, std::max(floor.weight, 0.0)});
+    // A true neighbour that the list lacks is at least the floor away.
+    const bool near_enough = slack_ > 1.0 && needed_ > 0 && needed_ <= list.size() &&
+                             list[needed_ - 1].key <= floor.weight * slack_;
+    if (proven >= needed_ || near_enough)
+      return sink_({query, list, proven, std::max(floor.weight, 0.0)});
 
     const std::scoped_lock lock(mutex_);
     doubts_.push_back({query, {}});
@@ -49,6 +56,7 @@ class ListProver {
  private:
   std::size_t length_;
   std::size_t needed_;
+  double slack_;
   const ListSink& sink_;
   std::mutex mutex_;
   std::vector<Doubt> doubts_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
-#include <numeric>
+#include <vector>
 
 #include "kernels/distance.h"
 #include "sketch/query_panel.h"
@@ -24,46 +24,53 @@ float to_finite_float(double value) {
 
 }  // namespace
 
-ScreenIndex::ScreenIndex(const Space& space, std::span<const Id> member_rows,
-                         const sketch::Workload& workload, const RunOptions& options,
-                         Executor& executor)
-    : Index(space, member_rows),
-      space_(space),
-      memory_(options.memory),
-      screen_({space.norm(), space.points(), space.queries(), space.largest(), rows_, members()},
-              workload, options.seed, executor),
-      own_labels_(rows_.size()),
-      labels_(own_labels_),
-      cell_labels_(screen_.cells().size(), kNoId),
-      scaled_cores_(rows_.size(), 0.0F) {
-  std::iota(own_labels_.begin(), own_labels_.end(), 0);
+ScreenIndex::ScreenIndex(sketch::Screen screen, std::size_t memory)
+    : memory_(memory), screen_(std::move(screen)) {
+  rows_ = screen_.member_rows();
+  guest_rows_ = screen_.guest_rows();
+  labels_ = own_labels_ = SharedArray(sketch::points_of({0, members()}));
+  cell_labels_ = SharedArray(std::vector(screen_.cells().size(), kNoId));
+  scaled_cores_ = SharedArray(Buffer(members(), 0.0F));
+}
+
+std::unique_ptr<Index> ScreenIndex::with_guests(const Rows& guests, Executor& executor) const {
+  auto copy = std::make_unique<ScreenIndex>(*this);
+  copy->screen_.admit(guests, executor);
+  copy->guest_rows_ = copy->screen_.guest_rows();
+  return copy;
 }
 
 double ScreenIndex::key(Id first, Id second) const {
-  return kernels::row_key(space_.norm(), rows_of(first), row(first), rows_of(second), row(second));
+  return kernels::row_key(screen_.shape().norm, screen_.source(first), row(first),
+                          screen_.source(second), row(second));
 }
 
 void ScreenIndex::keys(Id point, std::span<const Id> member_rows, double* out) const {
-  kernels::row_keys(space_.norm(), rows_of(point), row(point), space_.points(), member_rows, out);
+  kernels::row_keys(screen_.shape().norm, screen_.source(point), row(point), screen_.source(0),
+                    member_rows, out);
 }
 
-void ScreenIndex::prefetch_row(Id member) const { space_.points().prefetch(row(member)); }
+void ScreenIndex::prefetch_row(Id member) const { screen_.source(0).prefetch(rows_[member]); }
 
 void ScreenIndex::set_labels(std::span<const Id> labels, Executor& /*executor*/) {
   labels_ = labels;
-  for (std::size_t cell = 0; cell < cell_labels_.size(); ++cell) {
-    const sketch::Range points = screen_.cells()[cell].points;
-    const auto [least, most] = std::ranges::minmax(labels.subspan(points.begin, points.size()));
-    cell_labels_[cell] = least == most ? least : kNoId;
+  std::vector<Id> cell_labels;
+  for (const sketch::Screen::Cell& cell : screen_.cells()) {
+    const auto [least, most] =
+        std::ranges::minmax(labels.subspan(cell.points.begin, cell.points.size()));
+    cell_labels.push_back(least == most ? least : kNoId);
   }
+  cell_labels_ = SharedArray(std::move(cell_labels));
 }
 
 void ScreenIndex::set_cores(std::span<const double> cores, Executor& /*executor*/) {
   cores_ = cores;
+  Buffer<float> scaled_cores(std::max(cores.size(), members()), 0.0F);
   for (std::size_t point = 0; point < cores.size(); ++point) {
     const double scaled = cores[point] * screen_.key_scale() * (1.0 - kRounding);
-    scaled_cores_[point] = scaled < 0x1p-120 ? 0.0F : to_finite_float(scaled);
+    scaled_cores[point] = scaled < 0x1p-120 ? 0.0F : to_finite_float(scaled);
   }
+  scaled_cores_ = SharedArray(std::move(scaled_cores));
 }
 
 /// One panel of queries against every cell.
@@ -81,7 +88,7 @@ class ScreenIndex::PanelScan {
     limits_.floor.fill(std::numeric_limits<float>::infinity());
     floors_.fill(kInfinity);
     for (std::size_t lane = 0; lane < queries.size(); ++lane) {
-      limits_.label[lane] = index.labels_[queries[lane]];
+      limits_.label[lane] = index.label(queries[lane]);
     }
   }
 
@@ -129,7 +136,7 @@ class ScreenIndex::PanelScan {
     for (std::size_t lane = 0; lane < queries_.size(); ++lane) {
       limits_.least[lane] = limits_.label[lane] == index_.cell_labels_[cell]
                                 ? std::numeric_limits<float>::infinity()
-                                : std::max(gap(lane), index_.scaled_cores_[queries_[lane]]);
+                                : std::max(gap(lane), index_.scaled_core(queries_[lane]));
       wanted |= limits_.least[lane] <= limits_.reach[lane];
     }
     for (std::size_t lane = 0; !wanted && lane < queries_.size(); ++lane) {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
 #include "kernels/sift.h"
 #include "neighbors/index.h"
@@ -13,13 +12,18 @@ namespace lowdist::neighbors {
 /// The index for many dimensions: a scan of the screen, with exact keys for the pairs that survive.
 class ScreenIndex final : public Index {
  public:
-  ScreenIndex(const Space& space, std::span<const Id> member_rows, const sketch::Workload& workload,
-              const RunOptions& options, Executor& executor);
+  /// `memory` caps the workspace of `nearest`.
+  ScreenIndex(sketch::Screen screen, std::size_t memory);
 
+  [[nodiscard]] std::unique_ptr<Index> with_guests(const Rows& guests,
+                                                   Executor& executor) const override;
   [[nodiscard]] double key(Id first, Id second) const override;
   [[nodiscard]] bool gains_from_slack() const override { return screen_.is_projected(); }
   void cheapest(const WeightedRequest& request, std::span<Offer> lists,
                 Executor& executor) const override;
+  [[nodiscard]] bool can_probe() const override { return screen_.is_routed(); }
+  double probe(const ProbeRequest& request, const ListSink& sink,
+               Executor& executor) const override;
   void set_labels(std::span<const Id> labels, Executor& executor) override;
   void set_cores(std::span<const double> cores, Executor& executor) override;
 
@@ -35,20 +39,23 @@ class ScreenIndex final : public Index {
   void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
                   Executor& executor) const override;
 
+  void save_back_end(FileWriter& file) const override { screen_.save(file); }
+
   class PanelScan;
 
-  [[nodiscard]] const Rows& rows_of(Id point) const {
-    return point < members() ? space_.points() : space_.queries();
+  /// Guests need have neither labels nor cores.
+  [[nodiscard]] Id label(Id point) const { return point < labels_.size() ? labels_[point] : point; }
+  [[nodiscard]] float scaled_core(Id point) const {
+    return point < scaled_cores_.size() ? scaled_cores_[point] : 0.0F;
   }
 
-  const Space& space_;
   std::size_t memory_;
   sketch::Screen screen_;
-  Buffer<Id> own_labels_;
+  SharedArray<Id> own_labels_;
   std::span<const Id> labels_;
-  std::vector<Id> cell_labels_;  ///< kNoId if a cell's members have different labels.
+  SharedArray<Id> cell_labels_;  ///< kNoId if a cell's members have different labels.
   std::span<const double> cores_;
-  Buffer<float> scaled_cores_;
+  SharedArray<float> scaled_cores_;
 };
 
 }  // namespace lowdist::neighbors

@@ -75,16 +75,16 @@ class Shortlister {
     lists.start(length_, caps);
   }
 
-  /// Scans a panel against all the members. If `all` holds every member's lists, it scans only from
-  /// the panel itself on, and each pair serves both of its ends.
-  void scan(std::size_t own_panel, PanelLists& lists, std::span<PanelLists> all) const {
-    const Range own = screen_.panels()[own_panel];
-    const std::size_t first_panel = all.empty() ? 0 : own_panel;
+  /// Scans a panel against the members from `first_panel` on. If `all` holds every member's lists,
+  /// `first_panel` is the panel itself, and each pair serves both of its ends.
+  void scan(Range own, std::size_t first_panel, PanelLists& lists,
+            std::span<PanelLists> all) const {
     const auto& cells = screen_.cells();
     const auto first_cell =
         std::ranges::find_if(cells, [&](auto& cell) { return cell.panels.end > first_panel; });
     sketch::QueryPanel panel(screen_, sketch::points_of(own));
     kernels::QueryLimits limits{};
+    limits.least.fill(kFar);
     PerLane<float> point_reaches{};
     Buffer<Survivor> survivors(kPanel * kPanel);
     load_reaches(lists, 0, limits.reach);
@@ -115,7 +115,7 @@ class Shortlister {
         std::span<Survivor> found =
             survivors.slice(0, kernels::sift_both_ways(panel.tile(other), limits,
                                                        point_reaches.data(), survivors.data()));
-        if (other == own_panel) found = without_repeats(found, !all.empty());
+        if (points.begin == own.begin) found = without_repeats(found, !all.empty());
         if (found.empty()) continue;
         if (screen_.is_projected()) refine(found, own, points);
         lists.offer(found, [&](const Survivor& pair) {
@@ -220,12 +220,11 @@ bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
                                  : std::max(request.length, 2 * request.proven + 6);
   if (length > kMaxShortlist) return false;
   Shortlister lister(*this, length, request.slack, executor);
-  const std::vector<Range>& panels = screen_.panels();
-  const std::size_t first = request.guests ? screen_.member_panels() : 0;
-  const std::size_t count = request.guests ? panels.size() - first : screen_.member_panels();
+  const SharedArray<Range>& panels = request.guests ? screen_.guest_panels() : screen_.panels();
+  const std::size_t count = panels.size();
   const auto for_panels = [&](double share, const auto& function) {
     executor.for_tracked_blocks(count, 1, share,
-                                [&](std::size_t panel, std::size_t) { function(first + panel); });
+                                [&](std::size_t panel, std::size_t) { function(panel); });
   };
 
   // Using each pair for both of its ends halves the work, but keeps every list in memory at once.
@@ -233,7 +232,7 @@ bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
     for_panels(1.0, [&](std::size_t panel) {
       PanelLists lists;
       lister.seed(panels[panel], lists);
-      lister.scan(panel, lists, {});
+      lister.scan(panels[panel], 0, lists, {});
       lister.submit(panels[panel], lists, prover);
     });
     return true;
@@ -241,7 +240,7 @@ bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
   std::vector<PanelLists> all(count);
   for_panels(0.05, [&](std::size_t panel) { lister.seed(panels[panel], all[panel]); });
   lister.note_reaches(all);
-  for_panels(0.9, [&](std::size_t panel) { lister.scan(panel, all[panel], all); });
+  for_panels(0.9, [&](std::size_t panel) { lister.scan(panels[panel], panel, all[panel], all); });
   for_panels(0.05, [&](std::size_t panel) { lister.submit(panels[panel], all[panel], prover); });
   return true;
 }

@@ -167,9 +167,8 @@ class WeightedPanel {
 void ScreenIndex::cheapest(const WeightedRequest& request, std::span<Offer> lists,
                            Executor& executor) const {
   const ScaledWeights weights(*this, request);
-  const std::size_t first = screen_.member_panels();
-  executor.for_each(screen_.panels().size() - first, 1, [&](std::size_t panel) {
-    const std::vector<Id> guests = sketch::points_of(screen_.panels()[first + panel]);
+  executor.for_each(screen_.guest_panels().size(), 1, [&](std::size_t panel) {
+    const std::vector<Id> guests = sketch::points_of(screen_.guest_panels()[panel]);
     WeightedPanel(*this, request, weights, guests, lists).run(executor);
   });
 }

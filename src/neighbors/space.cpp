@@ -5,14 +5,17 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/buffer.h"
 #include "core/fail.h"
 #include "kernels/dispatch.h"
 #include "kernels/distance.h"
+#include "kernels/values.h"
 #include "neighbors/categories.h"
 
 namespace lowdist::neighbors {
 namespace {
 
+using kernels::check_values;
 using kernels::Magnitudes;
 
 // Between these, the square of every difference is a normal double with room for sums.
@@ -21,48 +24,6 @@ constexpr double kLargestSafe = 0x1p480;
 constexpr double kLeastSafe = 0x1p-450;
 /// Rows this short are cheap to copy.
 constexpr std::size_t kShortRow = 32;
-
-Magnitudes merged(const Magnitudes& first, const Magnitudes& second) {
-  return {std::max(first.largest, second.largest), std::min(first.least, second.least),
-          first.finite && second.finite};
-}
-
-Magnitudes magnitudes(PointsView input, std::size_t begin, std::size_t end) {
-  const std::size_t run = input.stride() == input.columns() ? end - begin : 1;
-  Magnitudes all{0.0, kInfinity, true};
-  for (std::size_t row = begin; row < end; row += run) {
-    all = merged(all, input.visit([&](const auto* data) {
-      return kernels::magnitudes(data + row * input.stride(), run * input.columns());
-    }));
-  }
-  return all;
-}
-
-Magnitudes check_values(PointsView input, std::string_view name, Executor& executor) {
-  if (input.rows() > kMaxRows) {
-    fail("{} has {} rows, but the limit is {}", name, input.rows(), kMaxRows);
-  }
-  if (input.columns() == 0 || input.columns() > kMaxColumns) {
-    fail("{} has {} columns, but it needs from 1 to {}", name, input.columns(), kMaxColumns);
-  }
-  const std::size_t block = block_for(input.columns());
-  std::vector<Magnitudes> blocks(divide_up(input.rows(), block));
-  executor.for_blocks(input.rows(), block, [&](std::size_t begin, std::size_t end) {
-    blocks[begin / block] = magnitudes(input, begin, end);
-  });
-  Magnitudes all{0.0, kInfinity, true};
-  for (std::size_t index = 0; index < blocks.size(); ++index) {
-    all = merged(all, blocks[index]);
-    for (std::size_t cell = index * block * input.columns(); !all.finite; ++cell) {
-      const double value = input(cell / input.columns(), cell % input.columns());
-      if (std::isfinite(value)) continue;
-      fail("{}, row {}, column {}: {} is not a finite number. Fill it in or remove the row", name,
-           cell / input.columns(), cell % input.columns(),
-           std::isnan(value) ? "NaN" : fmt::format("{}", value));
-    }
-  }
-  return all;
-}
 
 /// Scaling such a value down would make the squares of the smallest differences vanish.
 void refuse_largest(PointsView input, std::string_view name, const Magnitudes& range) {
@@ -83,51 +44,88 @@ Norm norm_of(Metric metric) {
   return metric == Metric::hamming ? Norm::hamming : Norm::l2;
 }
 
+bool is_rescaled(Metric metric) {
+  return metric != Metric::hamming && metric != Metric::cosine && metric != Metric::haversine;
+}
+
+int exponent_for(const Magnitudes& range) {
+  const bool safe = range.largest <= kLargestSafe && range.least >= kLeastSafe;
+  return safe ? 0 : kTopExponent - 1 - std::ilogb(range.largest);
+}
+
+bool is_too_wide(const Magnitudes& range, int exponent) {
+  return exponent < 0 && std::ldexp(range.least, exponent) < kLeastSafe;
+}
+
 }  // namespace
 
 Space::Space(PointsView points, std::optional<PointsView> queries, Metric metric,
-             Executor& executor)
+             Executor& executor, const SpaceOptions& options)
     : metric_(metric), norm_(norm_of(metric)), columns_(points.columns()) {
   kernels::choose_kernels();
-  if (points.rows() == 0) fail("X has no rows");
+  const auto& [points_name, queries_name, whole] = options;
+  if (points.rows() == 0) fail("{} has no rows", points_name);
   if (queries && queries->columns() != columns_) {
-    fail("queries has shape ({}, {}) and X has shape ({}, {}), but their columns must match",
-         queries->rows(), queries->columns(), points.rows(), columns_);
+    fail("{} has shape ({}, {}) and {} has shape ({}, {}), but their columns must match",
+         queries_name, queries->rows(), queries->columns(), points_name, points.rows(), columns_);
   }
-  Magnitudes range = check_values(points, "X", executor);
-  if (queries) range = merged(range, check_values(*queries, "queries", executor));
+  range_ = merged(whole, check_values(points, points_name, executor));
+  if (queries) range_ = merged(range_, check_values(*queries, queries_name, executor));
 
   if (metric == Metric::hamming) {
-    bit_planes_ = pack_categories(points, queries, points_, queries_, executor);
+    categories_ = std::make_shared<const PackedCategories>(points, queries, executor);
+    points_ = categories_->rows(0, points.rows());
+    queries_ = categories_->rows(points.rows(), queries ? queries->rows() : 0);
     return;
   }
-  if (metric != Metric::cosine && metric != Metric::haversine) {
-    if (range.largest > kLargestSafe || range.least < kLeastSafe) {
-      exponent_ = kTopExponent - 1 - std::ilogb(range.largest);
+  if (is_rescaled(metric)) {
+    exponent_ = exponent_for(range_);
+    if (is_too_wide(range_, exponent_)) {
+      refuse_largest(points, points_name, range_);
+      if (queries) refuse_largest(*queries, queries_name, range_);
     }
-    if (exponent_ < 0 && std::ldexp(range.least, exponent_) < kLeastSafe) {
-      refuse_largest(points, "X", range);
-      if (queries) refuse_largest(*queries, "queries", range);
-    }
-    may_be_subnormal_ = range.least < 0x1p-960;
-    if (range.largest > 0.0) largest_ = std::ldexp(range.largest, exponent_);
+    if (range_.largest > 0.0) largest_ = std::ldexp(range_.largest, exponent_);
   }
-  const auto prepare = [&](PointsView input, std::string_view name) {
-    if (metric == Metric::cosine) return normalized(input, name, executor);
-    if (metric == Metric::haversine) return on_sphere(input, name, executor);
-    return exponent_ == 0 ? Rows(input) : rescaled(input, executor);
-  };
-  points_ = prepare(points, "X");
-  if (queries) queries_ = prepare(*queries, "queries");
+  points_ = prepared(points, points_name, executor);
+  if (queries) queries_ = prepared(*queries, queries_name, executor);
+}
+
+std::optional<Space> Space::with_queries(PointsView queries, Executor& executor) const {
+  Space space = *this;
+  space.range_ = merged(range_, check_values(queries, "queries", executor));
+  if (metric_ == Metric::hamming) {
+    std::optional<Buffer<std::uint32_t>> words = categories_->pack(queries, executor);
+    if (!words) return std::nullopt;
+    space.queries_.data = words->data();
+    space.queries_.count = queries.rows();
+    space.copies_.push_back(std::make_shared<Buffer<std::uint32_t>>(std::move(*words)));
+    return space;
+  }
+  if (is_rescaled(metric_)) {
+    if (exponent_for(space.range_) != exponent_ || is_too_wide(space.range_, exponent_)) {
+      return std::nullopt;
+    }
+    space.largest_ = std::max(largest_, std::ldexp(space.range_.largest, exponent_));
+  }
+  space.queries_ = space.prepared(queries, "queries", executor);
+  return space;
 }
 
 template <class Convert>
 Rows Space::convert(PointsView input, std::size_t dims, Executor& executor,
                     const Convert& convert_row) {
-  double* copy = copies_.emplace_back(input.rows() * dims).data();
+  const auto buffer = std::make_shared<Buffer<double>>(input.rows() * dims);
+  copies_.push_back(buffer);
+  double* copy = buffer->data();
   executor.for_each(input.rows(), block_for(input.columns()),
                     [&](std::size_t row) { convert_row(row, copy + row * dims); });
   return Rows(PointsView(copy, input.rows(), dims));
+}
+
+Rows Space::prepared(PointsView input, std::string_view name, Executor& executor) {
+  if (metric_ == Metric::cosine) return normalized(input, name, executor);
+  if (metric_ == Metric::haversine) return on_sphere(input, name, executor);
+  return exponent_ == 0 ? Rows(input) : rescaled(input, executor);
 }
 
 Rows Space::rescaled(PointsView input, Executor& executor) {
@@ -146,7 +144,7 @@ Rows Space::normalized(PointsView input, std::string_view name, Executor& execut
   };
   Id zero_row = kNoId;
   const auto largest_in = [&](std::size_t row) {
-    const double largest = magnitudes(input, row, row + 1).largest;
+    const double largest = kernels::magnitudes(input, row, row + 1).largest;
     if (largest == 0.0) lower_shared(zero_row, static_cast<Id>(row));
     return largest == 0.0 ? 1.0 : largest;
   };
@@ -245,7 +243,7 @@ double Space::key_factor(double factor) const {
   // Near antipodes, an arc grows without bound faster than its chord.
   if (metric_ == Metric::haversine) return 1.0;
   // Subnormal distances round too coarsely for any promise.
-  if (may_be_subnormal_) return 1.0;
+  if (is_rescaled(metric_) && range_.least < 0x1p-960) return 1.0;
   return metric_ == Metric::euclidean ? factor * factor : factor;
 }
 

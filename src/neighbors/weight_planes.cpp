@@ -94,7 +94,7 @@ void WeightPlanes::fit(std::size_t entry, KdNode node) {
   for (std::size_t dim = 0; dim < dims; ++dim) half[dim] = (low[dims + dim] - low[dim]) / 2.0;
   std::fill_n(slope, dims, 0.0);
   const auto offset = [&](std::size_t member, std::size_t dim) {
-    return tree_.point(member)[dim] - low[dim] - half[dim];
+    return tree_.member(member)[dim] - low[dim] - half[dim];
   };
 
   if (dims <= kMaxDims) {

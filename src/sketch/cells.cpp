@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "core/buffer.h"
 #include "core/random.h"
@@ -98,6 +99,12 @@ std::size_t best_cut(std::span<const std::uint64_t> sorted) {
 
 }  // namespace
 
+std::vector<Id> points_of(Range range) {
+  std::vector<Id> points(range.size());
+  std::iota(points.begin(), points.end(), static_cast<Id>(range.begin));
+  return points;
+}
+
 std::vector<Range> split_into_cells(const Rows& rows, std::span<Id> ids, std::size_t most,
                                     std::uint64_t seed, Executor& executor) {
   std::vector<Range> cells;
@@ -115,6 +122,7 @@ std::vector<Range> split_into_cells(const Rows& rows, std::span<Id> ids, std::si
     executor.for_each(ids.size(), block_for(rows.dims), [&](std::size_t place) {
       const auto range = std::ranges::upper_bound(level, place, {}, &Range::end);
       if (range == level.end() || place < range->begin) return;
+      if (place + kRowsAhead < range->end) rows.prefetch(ids[place + kRowsAhead]);
       margins[place] = pack(splits[range - level.begin()].margin(rows, ids[place]), ids[place]);
     });
     std::vector<std::size_t> cuts(level.size());
@@ -160,6 +168,16 @@ std::vector<double> typical_centre(const Rows& rows, std::span<const Id> ids) {
     if (key <= 9.0 * median->first) bulk.push_back(row);
   }
   return mean(rows, bulk);
+}
+
+std::vector<double> typical_centres(const Rows& rows, std::span<const Id> ids,
+                                    std::span<const Range> cells, Executor& executor) {
+  std::vector<double> centres(cells.size() * rows.dims);
+  executor.for_each(cells.size(), 1, [&](std::size_t cell) {
+    std::ranges::copy(typical_centre(rows, ids.subspan(cells[cell].begin, cells[cell].size())),
+                      &centres[cell * rows.dims]);
+  });
+  return centres;
 }
 
 }  // namespace lowdist::sketch

@@ -27,8 +27,13 @@ std::optional<double> least_of_small_integers(const ScreenInput& input) {
   double least = kInfinity;
   double most = -kInfinity;
   std::vector<double> values(input.points.dims);
-  for (std::size_t point = 0; point < input.ids.size(); ++point) {
-    (point < input.members ? input.points : input.guests).read(input.ids[point], values.data());
+  const std::size_t members = input.members.size();
+  for (std::size_t point = 0; point < members + input.guests.count; ++point) {
+    if (point < members) {
+      input.points.read(input.members[point], values.data());
+    } else {
+      input.guests.read(point - members, values.data());
+    }
     for (const double value : values) {
       least = std::min(least, value);
       most = std::max(most, value);
@@ -76,14 +81,14 @@ bool has_heavy_tails(const ScreenInput& input, std::span<const Id> sample,
 
 }  // namespace
 
-Coding choose_coding(const ScreenInput& input) {
+Coding choose_coding(const ScreenInput& input, bool lasting) {
   if (input.norm == Norm::hamming) return {Coding::Kind::exact, {}};
-  if (input.norm == Norm::linf) {
+  if (input.norm == Norm::linf && !lasting) {
     if (const auto least = least_of_small_integers(input)) return {Coding::Kind::exact, {}, *least};
   }
-  std::vector<Id> sample(std::min(input.members, kSampleSize));
+  std::vector<Id> sample(std::min(input.members.size(), kSampleSize));
   for (std::size_t index = 0; index < sample.size(); ++index) {
-    sample[index] = input.ids[index * input.members / sample.size()];
+    sample[index] = input.members[index * input.members.size() / sample.size()];
   }
   const kernels::Scaling scaling = scaling_for(input, sample);
   const bool wide = input.norm != Norm::l2 && has_heavy_tails(input, sample, scaling);

@@ -9,14 +9,13 @@
 
 namespace lowdist::sketch {
 
-/// Points to screen: `ids` holds `members` rows of `points`, and then rows of `guests`.
+/// Points to screen: the rows of `points` in `members`, and all of `guests`.
 struct ScreenInput {
   Norm norm;
   Rows points;
   Rows guests;
   double largest;  ///< No coordinate is larger in magnitude.
-  std::span<Id> ids;
-  std::size_t members;
+  std::span<const Id> members;
 };
 
 /// How a screen writes its points.
@@ -32,7 +31,8 @@ struct Coding {
   double least = 0.0;  ///< The whole number that an exact byte of zero stands for.
 };
 
-Coding choose_coding(const ScreenInput& input);
+/// A `lasting` coding suits any guests, and not only the input's.
+Coding choose_coding(const ScreenInput& input, bool lasting);
 
 /// The step at which nine points in ten need no clamping, given each one's largest coordinate.
 float typical_step(std::span<float> largest);

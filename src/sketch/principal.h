@@ -21,10 +21,11 @@ struct PrincipalMap {
   kernels::Matrix directions;
 };
 
-/// The searches that a screen is built for. It only steers choices that affect speed.
+/// The searches that a screen is built for.
 struct Workload {
   double pairs = 0.0;
   std::size_t list_length = 1;
+  bool lasting = false;  ///< It will take later guests, and approximate searches.
 };
 
 /// The leading principal directions of a sample, as many as make the searches cheapest, or nothing

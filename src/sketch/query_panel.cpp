@@ -12,7 +12,7 @@ namespace lowdist::sketch {
 using kernels::kPanel;
 
 QueryPanel::QueryPanel(const Screen& screen, std::span<const Id> queries)
-    : screen_(screen), count_(queries.size()), words_(screen.panel_words()) {
+    : screen_(screen), count_(queries.size()), words_(screen.panel_words(), 0) {
   if (!has_frames()) {
     screen.load_words(queries, words_.data(), terms_);
     hide_padding();

@@ -39,7 +39,7 @@ class QueryPanel {
  private:
   [[nodiscard]] bool has_frames() const { return !screen_.has_exact_bounds(); }
   [[nodiscard]] kernels::FloatPanel floats() const {
-    return {coordinates_.data(), shift_.data(), screen_.dims(), &drift_};
+    return {coordinates_.data(), shift_.data(), screen_.dims(), &drift_, count_};
   }
   /// Measures the queries from the point at `shift_`.
   void measure_from_shift();

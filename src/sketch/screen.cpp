@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "kernels/distance.h"
+#include "sketch/settled_cells.h"
 
 namespace lowdist::sketch {
 namespace {
@@ -14,75 +14,123 @@ using kernels::kPanel;
 
 constexpr std::size_t kCellSize = 1024;
 
-}  // namespace
-
-std::vector<Id> points_of(Range range) {
-  std::vector<Id> points(range.size());
-  std::iota(points.begin(), points.end(), static_cast<Id>(range.begin));
-  return points;
+/// Small cells let a probe scan fewer rows, and large ones cost an exact scan less to enter.
+std::size_t settled_cell_size(std::size_t members, bool projected) {
+  const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(members)));
+  return std::max<std::size_t>(root / 2, projected ? 192 : 320);
 }
+
+SharedArray<Range> panels_of(std::span<const Range> ranges, std::size_t first) {
+  std::vector<Range> panels;
+  for (const Range range : ranges) {
+    for (std::size_t begin = range.begin; begin < range.end; begin += kPanel) {
+      panels.push_back({first + begin, first + std::min(begin + kPanel, range.end)});
+    }
+  }
+  return SharedArray(std::move(panels));
+}
+
+}  // namespace
 
 Screen::Screen(const ScreenInput& input, const Workload& workload, std::uint64_t seed,
                Executor& executor)
-    : input_(input),
-      coding_(choose_coding(input)),
-      key_scale_(std::pow(coding_.scaling.scale, input.norm == Norm::l2 ? 2 : 1)) {
+    : seed_(seed), coding_(choose_coding(input, workload.lasting)) {
   if (input.norm == Norm::l2) {
-    const std::span<const Id> members = input.ids.first(input.members);
-    if (const auto map =
-            plan_projection(input.points, members, coding_.scaling, workload, seed, executor)) {
-      projected_.emplace_back(input.points, members, *map, executor);
-      projected_.emplace_back(input.guests, input.ids.subspan(input.members), *map, executor);
+    if (auto map = plan_projection(input.points, input.members, coding_.scaling, workload, seed,
+                                   executor)) {
+      map_ = std::make_shared<const PrincipalMap>(std::move(*map));
       coding_.scaling = {};
     }
   }
-  const bool floats = coding_.kind == Coding::Kind::floats;
-  shape_ = {input.norm, floats ? dims() : dims() / kernels::kWordBytes, input.points.planes,
-            floats};
-  if (input.norm == Norm::hamming) shape_.words = input.points.dims;
+  set_source(sides_[0], input.points, input.members, executor);
+  set_shape(input.norm);
 
-  add_cells(0, seed, executor);
-  add_cells(1, seed, executor);
-  words_ = Buffer<std::uint32_t>(member_panels() * panel_words());
-  terms_ = Buffer<kernels::Terms>(member_panels());
-  executor.for_each(cells_.size(), 1, [&](std::size_t cell) { encode(cells_[cell]); });
-}
-
-const Rows& Screen::coded(std::size_t guest) const {
-  if (is_projected()) return projected_[guest].rows();
-  return guest == 0 ? input_.points : input_.guests;
-}
-
-void Screen::add_cells(std::size_t guest, std::uint64_t seed, Executor& executor) {
-  const std::size_t first = guest == 0 ? 0 : input_.members;
-  const std::span<Id> ids =
-      guest == 0 ? input_.ids.first(input_.members) : input_.ids.subspan(first);
-  std::vector<Range> ranges;
-  if (has_exact_bounds()) {
-    // Row order lets a scan skip the many ties that come after the last row that matters.
-    for (std::size_t begin = 0; begin < ids.size(); begin += kCellSize / 2) {
-      ranges.push_back({begin, std::min(begin + kCellSize / 2, ids.size())});
-    }
+  const Rows& coded = sides_[0].coded;
+  std::vector<Id> ids(input.members.begin(), input.members.end());
+  const bool routed = workload.lasting && input.norm == Norm::l2;
+  SettledCells cells;
+  if (routed) {
+    cells = settle_into_cells(coded, ids, settled_cell_size(ids.size(), is_projected()),
+                              coding_.scaling, seed, executor);
   } else {
-    ranges = split_into_cells(coded(guest), ids, kCellSize, seed, executor);
+    cells.ranges = split(coded, ids, executor);
+    if (!has_exact_bounds()) cells.centres = typical_centres(coded, ids, cells.ranges, executor);
   }
-  for (const Range range : ranges) {
-    const Range points{first + range.begin, first + range.end};
-    const std::size_t first_panel = panels_.size();
-    for (std::size_t begin = points.begin; begin < points.end; begin += kPanel) {
-      panels_.push_back({begin, std::min(begin + kPanel, points.end)});
-    }
-    if (guest == 0) cells_.push_back({points, {first_panel, panels_.size()}, {}, {}, {}});
-  }
+  sides_[0].order = SharedArray(std::move(ids));
+  centres_ = SharedArray(std::move(cells.centres));
+  encode(lay_out(cells.ranges), executor);
+  if (routed) build_router();
+  admit(input.guests, executor);
 }
 
-void Screen::encode(Cell& cell) {
+void Screen::admit(const Rows& guests, Executor& executor) {
+  std::vector<Id> ids = points_of({0, guests.count});
+  Side& side = sides_[1];
+  set_source(side, guests, ids, executor);
+  side.panels = panels_of(split(side.coded, ids, executor), members());
+  side.order = SharedArray(std::move(ids));
+}
+
+void Screen::set_source(Side& side, const Rows& source, std::span<const Id> ids,
+                        Executor& executor) {
+  side.source = side.coded = source;
+  if (!is_projected()) return;
+  side.projected = ProjectedRows(source, ids, *map_, executor);
+  side.coded = side.projected.rows();
+}
+
+void Screen::set_shape(Norm norm) {
+  const Rows& points = sides_[0].source;
+  const bool floats = coding_.kind == Coding::Kind::floats;
+  shape_ = {norm, floats ? dims() : dims() / kernels::kWordBytes, points.planes, floats};
+  if (norm == Norm::hamming) shape_.words = points.dims;
+  const double scale = (is_projected() ? map_->scaling : coding_.scaling).scale;
+  key_scale_ = norm == Norm::l2 ? scale * scale : scale;
+}
+
+std::vector<Range> Screen::split(const Rows& rows, std::span<Id> ids, Executor& executor) const {
+  if (!has_exact_bounds()) return split_into_cells(rows, ids, kCellSize, seed_, executor);
+  // Row order lets a scan skip the many ties that come after the last row that matters.
+  std::vector<Range> ranges;
+  for (std::size_t begin = 0; begin < ids.size(); begin += kCellSize / 2) {
+    ranges.push_back({begin, std::min(begin + kCellSize / 2, ids.size())});
+  }
+  return ranges;
+}
+
+std::vector<Screen::Cell> Screen::lay_out(std::span<const Range> ranges) {
+  sides_[0].panels = panels_of(ranges, 0);
+  std::vector<Cell> cells;
+  for (const Range points : ranges) {
+    const std::size_t first = cells.empty() ? 0 : cells.back().panels.end;
+    const double* centre =
+        centres_.empty() ? nullptr : &centres_[cells.size() * sides_[0].coded.dims];
+    cells.push_back({points, {first, first + divide_up(points.size(), kPanel)}, centre, {}});
+  }
+  return cells;
+}
+
+void Screen::encode(std::vector<Cell> cells, Executor& executor) {
+  const std::size_t box_size = has_exact_bounds() ? 0 : 2 * dims();
+  Buffer<float> boxes(cells.size() * box_size);
+  Buffer<std::uint32_t> words(panels().size() * panel_words());
+  Buffer<kernels::Terms> terms(panels().size(), {});
+  executor.for_each(cells.size(), 1, [&](std::size_t cell) {
+    const std::size_t first = cells[cell].panels.begin;
+    encode(cells[cell], boxes.data() + cell * box_size, &words[first * panel_words()],
+           &terms[first]);
+  });
+  cells_ = SharedArray(std::move(cells));
+  boxes_ = SharedArray(std::move(boxes));
+  words_ = SharedArray(std::move(words));
+  terms_ = SharedArray(std::move(terms));
+}
+
+void Screen::encode(Cell& cell, float* box, std::uint32_t* words, kernels::Terms* terms) const {
   const std::size_t count = cell.panels.size();
   const auto points = [&](std::size_t index) {
-    return points_of(panels_[cell.panels.begin + index]);
+    return points_of(panels()[cell.panels.begin + index]);
   };
-  std::uint32_t* words = &words_[cell.panels.begin * panel_words()];
-  kernels::Terms* terms = &terms_[cell.panels.begin];
   if (has_exact_bounds()) {
     for (std::size_t index = 0; index < count; ++index) {
       load_words(points(index), words + index * panel_words(), terms[index]);
@@ -90,12 +138,11 @@ void Screen::encode(Cell& cell) {
     return;
   }
 
-  cell.centre = typical_centre(coded(0), input_.ids.subspan(cell.points.begin, cell.points.size()));
-  cell.box.assign(dims(), std::numeric_limits<float>::infinity());
-  cell.box.resize(2 * dims(), -std::numeric_limits<float>::infinity());
+  std::fill_n(box, dims(), std::numeric_limits<float>::infinity());
+  std::fill_n(box + dims(), dims(), -std::numeric_limits<float>::infinity());
   kernels::CellFrame& frame = cell.frame;
-  frame.low = cell.box.data();
-  frame.high = cell.box.data() + dims();
+  frame.low = box;
+  frame.high = box + dims();
 
   Buffer<float> coordinates(count * dims() * kPanel);
   std::vector<kernels::PerLane<float>> drifts(count);
@@ -103,16 +150,16 @@ void Screen::encode(Cell& cell) {
   std::vector<kernels::FloatPanel> floats;
   for (std::size_t index = 0; index < count; ++index) {
     float* values = &coordinates[index * dims() * kPanel];
-    load(points(index), cell.centre.data(), values, drifts[index]);
-    kernels::widen_box(values, dims(), cell.box.data(), cell.box.data() + dims());
+    load(points(index), cell.centre, values, drifts[index]);
+    kernels::widen_box(values, dims(), box, box + dims());
     floats.push_back({values, no_shift.data(), dims(), &drifts[index]});
   }
 
   std::vector<kernels::Measures> measures(count);
   std::vector<float> largest;
   for (std::size_t index = 0; index < count; ++index) {
-    kernels::measure_panel(input_.norm, floats[index], frame, measures[index]);
-    const auto lanes = static_cast<std::ptrdiff_t>(panels_[cell.panels.begin + index].size());
+    kernels::measure_panel(shape_.norm, floats[index], frame, measures[index]);
+    const auto lanes = static_cast<std::ptrdiff_t>(panels()[cell.panels.begin + index].size());
     std::copy_n(measures[index].largest.begin(), lanes, std::back_inserter(largest));
     frame.radius = std::max(frame.radius, std::ranges::max(measures[index].length));
     frame.drift = std::max(frame.drift, std::ranges::max(measures[index].drift));
@@ -125,9 +172,41 @@ void Screen::encode(Cell& cell) {
   }
 }
 
+void Screen::build_router() {
+  const Rows centres(PointsView(centres_.data(), cells_.size(), sides_[0].coded.dims));
+  const std::vector<Id> all = points_of({0, cells_.size()});
+  origin_ = SharedArray(typical_centre(centres, all));
+  router_ = Router(centres, all, origin_.data(), coding_.scaling);
+  if (!is_projected()) return;
+  Buffer<float> residuals(panels().size() * kPanel);
+  for (std::size_t slot = 0; slot < residuals.size(); ++slot) {
+    const auto [begin, end] = panels()[slot / kPanel];
+    const Id member_row = member_rows()[std::min(begin + slot % kPanel, end - 1)];
+    residuals[slot] = sides_[0].projected.residual(member_row);
+  }
+  residuals_ = SharedArray(std::move(residuals));
+}
+
+float Screen::load_for_router(Id point, float* out) const {
+  router_.load(side(point).coded, row(point), out);
+  return is_projected() ? side(point).projected.residual(row(point)) : 0.0F;
+}
+
+kernels::ProbedCell Screen::probed_cell(std::size_t cell) const {
+  const Range points = cells_[cell].points;
+  const std::size_t panel = cells_[cell].panels.begin;
+  return {.centre = router_.centre(cell),
+          .words = shape_.words,
+          .codes = &words_[panel * panel_words()],
+          .terms = &terms_[panel],
+          .residuals = is_projected() ? &residuals_[panel * kPanel] : nullptr,
+          .first = static_cast<Id>(points.begin),
+          .count = points.size()};
+}
+
 std::vector<double> Screen::location(Id point) const {
-  std::vector<double> values(coded(0).dims);
-  coded(is_guest(point)).read(input_.ids[point], values.data());
+  std::vector<double> values(sides_[0].coded.dims);
+  side(point).coded.read(row(point), values.data());
   return values;
 }
 
@@ -138,10 +217,9 @@ void Screen::load(std::span<const Id> points, const double* origin, float* coord
   for (std::size_t first = 0; first < kPanel; first += kRun) {
     for (std::size_t lane = first; lane < first + kRun; ++lane) {
       const Id point = points[std::min(lane, points.size() - 1)];
-      const Id row = input_.ids[point];
-      kernels::shift_row(coded(is_guest(point)), row, origin, coding_.scaling,
+      kernels::shift_row(side(point).coded, row(point), origin, coding_.scaling,
                          &rows[(lane - first) * dims()]);
-      drift[lane] = is_projected() ? projected_[is_guest(point)].drift(row) : 0.0F;
+      drift[lane] = is_projected() ? side(point).projected.drift(row(point)) : 0.0F;
     }
     for (std::size_t dim = 0; dim < dims(); ++dim) {
       for (std::size_t lane = 0; lane < kRun; ++lane) {
@@ -152,26 +230,26 @@ void Screen::load(std::span<const Id> points, const double* origin, float* coord
 }
 
 void Screen::load_shift(const Cell& cell, const double* origin, float* shift) const {
-  kernels::shift_row(Rows(PointsView(cell.centre.data(), 1, cell.centre.size())), 0, origin,
+  kernels::shift_row(Rows(PointsView(cell.centre, 1, sides_[0].coded.dims)), 0, origin,
                      coding_.scaling, shift);
 }
 
 void Screen::load_words(std::span<const Id> points, std::uint32_t* words,
                         kernels::Terms& terms) const {
-  std::vector<std::uint32_t> row(shape_.words);
+  std::vector<std::uint32_t> code(shape_.words);
   for (std::size_t lane = 0; lane < kPanel; ++lane) {
     const Id point = points[std::min(lane, points.size() - 1)];
-    const Rows& rows = coded(is_guest(point));
-    if (input_.norm == Norm::hamming) {
-      std::copy_n(rows.row<std::uint32_t>(input_.ids[point]), row.size(), row.begin());
+    const Rows& rows = side(point).coded;
+    if (shape_.norm == Norm::hamming) {
+      std::copy_n(rows.row<std::uint32_t>(row(point)), code.size(), code.begin());
     } else {
-      rows.visit(input_.ids[point], [&](const auto* values) {
+      rows.visit(row(point), [&](const auto* values) {
         std::transform(
-            values, values + rows.dims, reinterpret_cast<std::uint8_t*>(row.data()),
+            values, values + rows.dims, reinterpret_cast<std::uint8_t*>(code.data()),
             [&](double value) { return static_cast<std::uint8_t>(value - coding_.least); });
       });
     }
-    for (std::size_t word = 0; word < row.size(); ++word) words[word * kPanel + lane] = row[word];
+    for (std::size_t word = 0; word < code.size(); ++word) words[word * kPanel + lane] = code[word];
   }
   terms.scale.fill(1.0F);
   terms.offset.fill(0.0F);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "kernels/distance.h"
 #include "neighbors/space.h"
 #include "sketch/query_panel.h"
@@ -21,19 +19,18 @@ class Screened {
   Screened(const PointSet& set, Metric metric, double pairs)
       : members_(set.rows - kGuests),
         space_(set.slice(0, members_), set.slice(members_, kGuests), metric, executor_),
-        ids_(numbered()),
-        screen_(
-            {space_.norm(), space_.points(), space_.queries(), space_.largest(), ids_, members_},
-            {pairs, 8}, 0, executor_) {}
+        screen_({space_.norm(), space_.points(), space_.queries(), space_.largest(),
+                 points_of({0, members_})},
+                {pairs, 8}, 0, executor_) {}
 
   [[nodiscard]] const Screen& screen() const { return screen_; }
 
   /// Checks every bound from a few panels of queries to every member, and returns the mean of the
   /// best bound over the true key.
   double check_bounds() {
-    const std::size_t last = screen_.panels().size() - 1;
-    for (const std::size_t panel : {std::size_t{0}, screen_.member_panels() - 1, last}) {
-      check_panel(points_of(screen_.panels()[panel]));
+    for (const Range panel :
+         {screen_.panels()[0], screen_.panels().end()[-1], screen_.guest_panels().end()[-1]}) {
+      check_panel(points_of(panel));
     }
     check_panel({0, static_cast<Id>(members_ / 2), static_cast<Id>(members_ - 1)});
     EXPECT_EQ(violations_, 0);
@@ -42,12 +39,6 @@ class Screened {
 
  private:
   static constexpr std::size_t kGuests = 100;
-
-  [[nodiscard]] std::vector<Id> numbered() const {
-    std::vector<Id> ids(members_ + kGuests);
-    for (std::size_t point = 0; point < ids.size(); ++point) ids[point] = point % members_;
-    return ids;
-  }
 
   void check_panel(const std::vector<Id>& queries) {
     QueryPanel panel(screen_, queries);
@@ -72,9 +63,11 @@ class Screened {
   }
 
   void check_pair(Id query, Id point, std::initializer_list<double> bounds) {
-    const Rows& rows = query < members_ ? space_.points() : space_.queries();
-    const double key = screen_.key_scale() * kernels::row_key(space_.norm(), rows, ids_[query],
-                                                              space_.points(), ids_[point]);
+    const Id row =
+        query < members_ ? screen_.member_rows()[query] : screen_.guest_rows()[query - members_];
+    const double key =
+        screen_.key_scale() * kernels::row_key(space_.norm(), screen_.source(query), row,
+                                               space_.points(), screen_.member_rows()[point]);
     for (const double bound : bounds) violations_ += bound <= key ? 0 : 1;
     tightness_ += key > 0.0 ? std::max(bounds) / key : 1.0;
     ++pairs_;
@@ -83,7 +76,6 @@ class Screened {
   Executor executor_{{}};
   std::size_t members_;
   neighbors::Space space_;
-  std::vector<Id> ids_;
   Screen screen_;
   int violations_ = 0;
   double tightness_ = 0.0;

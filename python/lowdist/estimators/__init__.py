@@ -1,6 +1,7 @@
 """scikit-learn estimators. This module needs scikit-learn; `import lowdist` does not."""
 
 from lowdist.estimators._hdbscan import HDBSCAN
+from lowdist.estimators._neighbors_transformer import KNeighborsTransformer
 from lowdist.estimators._single_linkage import SingleLinkage
 
-__all__ = ["HDBSCAN", "SingleLinkage"]
+__all__ = ["HDBSCAN", "KNeighborsTransformer", "SingleLinkage"]

@@ -13,7 +13,7 @@ from lowdist._arrays import as_points
 from lowdist._tree import SpanningTree
 
 
-class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(BaseEstimator):  # type: ignore[misc]
     metric: str
     n_jobs: int | None
 
@@ -39,6 +39,10 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                     f"lowdist's {type(self).__name__} supports only {name}={only!r}, "
                     f"but it is {value!r}"
                 )
+
+
+class Clusterer(ClusterMixin, Estimator):  # type: ignore[misc]
+    pass
 
 
 def labels_below(tree: SpanningTree, height: float, name: str) -> NDArray[np.int64]:

@@ -1,0 +1,75 @@
+// Estimated Euclidean keys, with the points in the lanes, so that each query can take its own
+// route.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/basics.h"
+#include "kernels/panel.h"
+
+namespace lowdist::kernels {
+
+/// A probe's rows of floats are padded with zeros to a multiple of this, and so are aligned.
+inline constexpr std::size_t kProbeRowUnit = 16;
+
+/// Writes the squared distance from each of `count` padded rows to each point of some float panels,
+/// to `keys[(row * panel_count + panel) * kPanel + lane]`.
+void panel_keys(const float* rows, std::size_t count, std::size_t dims, const float* panels,
+                std::size_t panel_count, float* keys);
+
+/// The place of the first least key. `count` is a multiple of kPanel.
+std::size_t least_key(const float* keys, std::size_t count);
+
+/// Writes the places of the keys up to `limit`, in order, and returns how many there are. `count`
+/// is a multiple of kPanel, and `places` has room for them all.
+std::size_t keys_within(const float* keys, std::size_t count, float limit, Id* places);
+
+/// Points in no order, with keys that are not negative. Both arrays have room for kPanel more.
+struct Pile {
+  float* keys;
+  Id* points;
+  std::size_t size;
+  float limit;  ///< It takes no larger key.
+};
+
+/// The room that a pile needs to keep `count` points during a probe.
+constexpr std::size_t pile_room(std::size_t count) { return 2 * count + 16 + 2 * kPanel; }
+
+/// Keeps the `count` least by key and then by point, and lowers the limit to the largest of them.
+/// A pile with fewer stays as it is.
+void keep_least(Pile& pile, std::size_t count);
+
+struct Prober {
+  const float* coordinates;  ///< A padded row.
+  float residual;            ///< The length of what the coordinates leave out.
+  Id own;                    ///< A point that it must not find.
+  Pile pile;
+};
+
+/// A query that enters a cell.
+struct Entrant {
+  Id prober;
+  float key;  ///< To the cell's centre.
+};
+
+struct ProbedCell {
+  const float* centre;  ///< A padded row.
+  std::size_t words;
+  const std::uint32_t* codes;
+  const Terms* terms;
+  const float* residuals;  ///< For each lane of each panel. Null if nothing is left out.
+  Id first;
+  std::size_t count;
+};
+
+/// Entrants that `probe_cell` takes at once.
+inline constexpr std::size_t kMostEntrants = 32;
+
+/// Offers each entrant's pile every point of the cell, and leaves at least the `keep` least in it.
+/// `scratch` has room for kMostEntrants padded rows of bytes.
+void probe_cell(const ProbedCell& cell, std::span<const Entrant> entrants, Prober* probers,
+                std::size_t keep, std::int8_t* scratch);
+
+}  // namespace lowdist::kernels
