@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "lowdist/partition.h"
+
 namespace lowdist::bindings {
 namespace {
 
-constexpr std::array<std::string_view, 4> kProofNames = {"none", "sites", "boxes", "members"};
+constexpr std::array<std::string_view, 5> kProofNames = {"none", "sites", "boxes", "members",
+                                                         "spectrum"};
 
 template <class T>
 using FlatArray = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -140,6 +143,17 @@ void bind_facility(nb::module_& module) {
     const FacilityOptions options = to_facility_options(given, run);
     return facility_fields(without_gil([&] { return k_median(to_points(points), k, options); }));
   });
+  module.def(
+      "facility_location_by_partition", [](const PointsArray& points, double cost,
+                                           nb::handle method, nb::handle given, nb::handle run) {
+        const FacilityOptions options = to_facility_options(given, run);
+        const PartitionOptions partition{
+            nb::cast<double>(method.attr("threshold")), nb::cast<double>(method.attr("repair")),
+            nb::cast<std::int64_t>(method.attr("dim")), nb::cast<bool>(method.attr("bound"))};
+        return facility_fields(without_gil([&] {
+          return facility_location_by_partition(to_points(points), cost, options, partition);
+        }));
+      });
   module.def("verify_facilities",
              [](nb::handle given, const PointsArray& points, bool brute, nb::handle run) {
                const Facilities result = to_facilities(given);

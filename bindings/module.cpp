@@ -11,6 +11,7 @@ namespace lowdist::bindings {
 void bind_facility(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
 void bind_index(nb::module_& module);
+void bind_k_means(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_projection(nb::module_& module);
 void bind_lsh(nb::module_& module);
@@ -39,6 +40,7 @@ NB_MODULE(_core, module) {
   bindings::bind_facility(module);
   bindings::bind_hdbscan(module);
   bindings::bind_index(module);
+  bindings::bind_k_means(module);
   bindings::bind_knn(module);
   bindings::bind_projection(module);
   bindings::bind_lsh(module);

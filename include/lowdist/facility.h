@@ -74,6 +74,10 @@ enum class Proof {
   /// share of the least opening cost, and distance^power is divided by the most that a cluster's
   /// best member loses against any centre: sqrt(2) for Euclidean lengths, and otherwise 2.
   members,
+  /// For k-means with centres anywhere, and not by loads. In each batch, every squared distance is
+  /// capped at the sum of its rows' radii. The bound is the sum of the eigenvalues of the batches'
+  /// centred Gram matrices, without the k - 1 largest of each.
+  spectrum,
 };
 
 struct DualWitness {

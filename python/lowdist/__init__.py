@@ -9,6 +9,7 @@ from lowdist._core import version as __version__
 from lowdist._facility import Facilities, facility_location, k_median
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._index import Audit, Calibration, Index, Matches
+from lowdist._k_means import k_means
 from lowdist._knn import knn
 from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._pairs import (
@@ -18,6 +19,7 @@ from lowdist._pairs import (
     near_duplicates,
     similar_pairs,
 )
+from lowdist._partition import Partition
 from lowdist._projection import Projection, project, projection_dimension
 from lowdist._run import build_info
 from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
@@ -33,6 +35,7 @@ __all__ = [
     "Matches",
     "MaxCut",
     "NearDuplicates",
+    "Partition",
     "Projection",
     "SpanningTree",
     "TiedCutWarning",
@@ -43,6 +46,7 @@ __all__ = [
     "facility_location",
     "hdbscan",
     "iter_similar_pairs",
+    "k_means",
     "k_median",
     "knn",
     "linkage",

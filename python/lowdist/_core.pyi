@@ -7,6 +7,7 @@ from lowdist._facility import Options as FacilityOptions
 from lowdist._hdbscan import Hdbscan, Selection
 from lowdist._max_cut import MaxCut
 from lowdist._pairs import Join
+from lowdist._partition import Partition
 from lowdist._run import RunOptions
 from lowdist._sets import Sets
 from lowdist._sparse import SparseRows
@@ -126,6 +127,12 @@ def cut_value(points: Points, labels: Integers, run: RunOptions, /) -> float: ..
 def verify_cut(cut: MaxCut, points: Points, brute: bool, run: RunOptions, /) -> None: ...
 def facility_location(
     points: Points, costs: Floats, options: FacilityOptions, run: RunOptions, /
+) -> dict[str, Any]: ...
+def facility_location_by_partition(
+    points: Points, cost: float, method: Partition, options: FacilityOptions, run: RunOptions, /
+) -> dict[str, Any]: ...
+def k_means(
+    points: Points, k: int, bound: bool | None, options: FacilityOptions, run: RunOptions
 ) -> dict[str, Any]: ...
 def k_median(
     points: Points, k: int, options: FacilityOptions, run: RunOptions, /

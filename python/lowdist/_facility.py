@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from lowdist import _core
 from lowdist._arrays import Floats, Integers, Points, as_points
 from lowdist._knn import check_same_columns, knn
+from lowdist._partition import Partition, as_partition
 from lowdist._result import Result, counted
 from lowdist._run import (
     DEFAULT_MEMORY,
@@ -72,7 +73,7 @@ class Facilities(Result):
     ratio: float
     exact: bool
     proof: str
-    """How `radii`, `price` and `batches` prove the bound: "sites", "boxes", "members" or "none"."""
+    """How the next three prove the bound: "sites", "boxes", "members", "spectrum" or "none"."""
     radii: Floats | None
     price: float
     batches: Integers | None
@@ -116,6 +117,7 @@ def facility_location(
     metric: str = "euclidean",
     eps: float = 0.005,
     *,
+    method: str | Partition = "auto",
     existing: ArrayLike | None = None,
     existing_rows: ArrayLike | None = None,
     search: str = "auto",
@@ -133,6 +135,9 @@ def facility_location(
     Centres that are open already cost nothing. Give their coordinates as `existing`, or their row
     numbers among the candidates as `existing_rows`.
 
+    `method="partition"`, or a `Partition` with other constants, solves the rows in separate parts.
+    It needs one opening cost, and centres anywhere or among the rows.
+
     The solver runs until `cost <= (1 + eps) * lower_bound` or progress stalls, and `.ratio` is true
     either way. For centres anywhere in more than six columns, the bound is loose. The other
     arguments are those of `spanning_tree`.
@@ -148,7 +153,13 @@ def facility_location(
     )
     options = as_options(X, weights, sites, metric, eps, existing, existing_rows)
     run = run_options(search, seed, threads, memory, progress)
-    return as_result(_core.facility_location(points, costs, options, run), X)
+    partition = as_partition(method)
+    if partition is None:
+        return as_result(_core.facility_location(points, costs, options, run), X)
+    if len(costs) > 1:
+        raise ValueError(f"the partition method needs one opening cost, but there are {len(costs)}")
+    fields = _core.facility_location_by_partition(points, costs[0], partition, options, run)
+    return as_result(fields, X)
 
 
 def k_median(

@@ -7,6 +7,7 @@
 
 #include "core/random.h"
 #include "facility/strategies.h"
+#include "facility/subproblems.h"
 #include "lowdist/knn.h"
 
 namespace lowdist::facility {
@@ -19,22 +20,6 @@ double member_factor(const Demand& demand) {
   const bool is_length = demand.metric == Metric::euclidean && demand.power == 1;
   return is_length ? std::numbers::sqrt2 * (1.0 + 0x1p-40) : 2.0;
 }
-
-/// Some of the clients, with coordinates of their own.
-struct Subset {
-  Subset(const Demand& whole, std::span<const Id> rows)
-      : places(whole.points.columns()), demand(whole.moved_to(whole.points)) {
-    for (const Id row : rows) {
-      places.add(whole.points, row);
-      demand.weights.push_back(whole.weights[row]);
-      if (!whole.ceilings.empty()) demand.ceilings.push_back(whole.ceilings[row]);
-    }
-    demand.points = places.view();
-  }
-
-  Places places;
-  Demand demand;
-};
 
 struct Batch {
   std::vector<Id> rows;
@@ -108,19 +93,10 @@ Solution solve_in_batches(const Demand& demand, const Sites& sites, std::size_t 
               {Proof::members, std::vector<double>(demand.weights.size()), 0.0,
                std::vector<std::int64_t>(demand.weights.size(), -1)}};
   const double opening_cost = sites.least_cost() / static_cast<double>(count);
-  if (count < 2 * context.executor.threads()) {
-    for (Batch& batch : batches)
-      solve_batch(batch, demand, opening_cost, bound.witness.radii, context);
-  } else {
-    context.executor.stage("solving batches");
-    RunOptions alone = context.run;
-    alone.threads = 1;
-    alone.progress = [&](std::string_view, double) { context.executor.poll(); };
-    context.executor.for_tracked_blocks(count, 1, 1.0, [&](std::size_t index, std::size_t) {
-      Executor executor(alone);
-      solve_batch(batches[index], demand, opening_cost, bound.witness.radii, {alone, executor});
-    });
-  }
+  context.executor.stage("solving batches");
+  for_subproblems(count, context, [&](std::size_t index, const Context& own) {
+    solve_batch(batches[index], demand, opening_cost, bound.witness.radii, own);
+  });
   for (std::size_t index = 0; index < count; ++index) {
     bound.value += batches[index].bound * (1.0 - 0x1p-30);
     for (const Id row : batches[index].rows)

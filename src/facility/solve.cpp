@@ -106,7 +106,7 @@ void copy_to_equal_rows(auto& values, const neighbors::DistinctRows& distinct) {
 }  // namespace
 
 Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
-                 const RunOptions& run) {
+                 const RunOptions& run, const Strategy& strategy) {
   check_eps(eps);
   Executor executor(run);
   if (points.rows() + problem.sites.size() < kRowsForThreads) executor.use_one_thread();
@@ -129,7 +129,7 @@ Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
   if (has_choice && each_has_own) {
     solution.open(sites, clients);
   } else if (has_choice) {
-    solution = solve_demand(demand, sites, eps, {run, executor});
+    solution = strategy(demand, sites, eps, {run, executor});
   }
   for (const Id row : free_sites) {
     solution.rows.push_back(row);

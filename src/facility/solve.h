@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "facility/strategies.h"
 #include "lowdist/facility.h"
 
 namespace lowdist::facility {
@@ -12,9 +14,11 @@ namespace lowdist::facility {
 FacilityProblem make_problem(PointsView points, const FacilityOptions& options, int power,
                              std::int64_t k, std::span<const double> opening_costs);
 
+using Strategy = std::function<Solution(const Demand&, const Sites&, double eps, const Context&)>;
+
 /// Runs until the ratio meets 1 + eps or progress stalls. A power of 2 is for Euclidean distance.
 Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
-                 const RunOptions& run);
+                 const RunOptions& run, const Strategy& strategy = solve_demand);
 
 /// The labels, distances, loads and cost of the given new centres, with the existing ones put
 /// before them and no bound. `rows` is empty for centres anywhere.

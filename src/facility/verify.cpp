@@ -118,7 +118,13 @@ class Checker {
 
   void check_witness() {
     double proved = 0.0;
-    if (witness_.proof != Proof::none) {
+    if (witness_.proof == Proof::spectrum) {
+      if (problem_.power != 2 || problem_.k == 0)
+        fail("a spectrum proves a bound only for k-means");
+      check_radii();
+      const auto k = static_cast<std::size_t>(problem_.k);
+      proved = bound_from_spectra(payers(), witness_.batches, k, options_, executor_);
+    } else if (witness_.proof != Proof::none) {
       const double total = check_radii();
       const bool may_open = problem_.k == 0 || new_centers() > 0;
       proved = total * (1.0 + kSumTolerance) - (may_open ? greatest_saving() : 0.0);

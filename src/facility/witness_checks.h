@@ -28,4 +28,8 @@ std::vector<double> site_loads(const Payers& payers, PointsView sites, double sh
 void check_peak_load(const Payers& payers, std::optional<PointsView> sites, double limit,
                      Executor& executor);
 
+/// What Proof::spectrum proves for `k` centres. Rows in a negative batch are left out.
+double bound_from_spectra(const Payers& payers, std::span<const std::int64_t> batch_of,
+                          std::size_t k, const VerifyOptions& options, Executor& executor);
+
 }  // namespace lowdist::verification

@@ -25,6 +25,7 @@ constexpr std::size_t kFreeWork = 30'000'000;
 /// A change of centres that gains less than this share of the cost counts as a failure.
 constexpr double kWorthwhileGain = 2e-3;
 constexpr std::size_t kMostFailures = 24;
+constexpr int kMostSteps = 100;
 
 Sample all_rows(const CodedRows& data, std::span<const double> weights) {
   Sample all{data, std::vector<Id>(data.rows().count), std::vector(data.rows().count, 1.0)};
@@ -78,8 +79,7 @@ class Search {
                                                                  k_ + extra, random_, executor_)
                                                    : split_centres(sample, best, extra, random_);
       const Fit wider = run_lloyd(sample, std::move(more), 5.0 * kSearchTolerance, executor_);
-      Fit trial =
-          run_lloyd(sample, drop_centres(wider, k_, executor_), kSearchTolerance, executor_);
+      Fit trial = run_lloyd(sample, drop_centres(wider, k_, random_), kSearchTolerance, executor_);
       if (trial.cost > (1.0 - kWorthwhileGain) * best.cost) {
         wasted += wider.work + trial.work;
         extra = std::max(extra * 2 / 3, 1 + ++failures % 3);
@@ -93,17 +93,29 @@ class Search {
 
   /// A sample may lack the few rows that deserve a centre of their own.
   bool misses_far_rows(const Fit& fit) {
-    if (fit.losses.size() < k_) return fit.cost > 0.0;
+    if (fit.clusters.size() < k_) return fit.cost > 0.0;
     const std::vector<Offer> offers = draw_offers(all_, fit.keys, 16, random_, executor_);
     return k_ > 1 && !offers.empty() &&
-           offers[0].saving > 1.5 * std::ranges::min(fit.losses) + kExactTolerance * fit.cost;
+           offers[0].saving > 1.5 * std::ranges::min(fit.clusters, {}, &Cluster::loss).loss +
+                                  kExactTolerance * fit.cost;
   }
 
   Fit finished(const Fit& fit) {
     executor_.stage("labelling the rows");
-    const bool is_small = pass_work() < kFreeWork / 16;
-    return settle(all_, fit.centres, is_small ? 0.0 : kExactTolerance, is_small ? 100 : 10,
-                  executor_);
+    if (pass_work() > kFreeWork / 16)
+      return settle(all_, fit.centres, kExactTolerance, 10, executor_);
+    // Small inputs go on until no row gains by moving.
+    Fit best = settle(all_, fit.centres, 0.0, kMostSteps, executor_);
+    for (int round = 0; round < 8; ++round) {
+      Fit moved = best;
+      int sweeps = 0;
+      while (sweeps < 8 && move_single_rows(all_, moved)) ++sweeps;
+      if (sweeps == 0) break;
+      moved = settle(all_, std::move(moved.centres), 0.0, kMostSteps, executor_);
+      if (!(moved.cost < best.cost)) break;
+      best = std::move(moved);
+    }
+    return best;
   }
 
   const Sample& all_;
@@ -111,20 +123,6 @@ class Search {
   Random random_;
   Executor& executor_;
 };
-
-/// The centres that are nearest to a row with weight.
-std::vector<double> centres_in_use(const Sample& all, const Fit& fit) {
-  std::vector<char> used(fit.losses.size());
-  for (std::size_t row = 0; row < all.size(); ++row) {
-    if (all.weights[row] > 0.0) used[fit.labels[row]] = 1;
-  }
-  std::vector<double> centres;
-  for (std::size_t centre = 0; centre < used.size(); ++centre) {
-    const double* first = &fit.centres[centre * all.dims()];
-    if (used[centre] != 0) centres.insert(centres.end(), first, first + all.dims());
-  }
-  return centres;
-}
 
 }  // namespace
 
@@ -136,7 +134,10 @@ Means fit_means(const Rows& rows, double largest, std::span<const double> weight
 
   // Idle centres are replaced by rows. That lowers the cost, and can leave others idle.
   Random random(seed, 0);
-  for (std::vector<double> used; (used = centres_in_use(all, fit)).size() < fit.centres.size();) {
+  while (std::ranges::min(fit.clusters, {}, &Cluster::mass).mass == 0.0) {
+    std::vector<double> used = centres_where(fit.centres, rows.dims, [&](std::size_t centre) {
+      return fit.clusters[centre].mass > 0.0;
+    });
     fit = settle(all, add_centres(all, std::move(used), fit.keys, k, random, executor), 0.0, 0,
                  executor);
   }

@@ -112,7 +112,6 @@ class Lloyd {
         clusters_(centres.size() / sample.dims()),
         means_(sample, centres),
         last_means_(centres),
-        runners_up_(sample.size()),
         second_keys_(sample.size()),
         due_(sample.size()),
         travel_(clusters_),
@@ -120,6 +119,7 @@ class Lloyd {
     fit_.centres = std::move(centres);
     fit_.labels.assign(sample.size(), kNoId);
     fit_.keys.resize(sample.size());
+    fit_.runners_up.resize(sample.size());
   }
 
   /// As of the last pass over all rows.
@@ -180,17 +180,24 @@ class Lloyd {
 
   /// The last pass must have been over all rows.
   Fit finish() && {
-    fit_.losses.assign(clusters_, 0.0);
-    for (std::size_t place = 0; clusters_ > 1 && place < sample_.size(); ++place) {
-      fit_.losses[fit_.labels[place]] +=
-          sample_.weights[place] * (second_keys_[place] - fit_.keys[place]);
+    fit_.clusters.resize(clusters_);
+    std::vector<double> innermost(clusters_, kInfinity);
+    for (std::size_t place = 0; place < sample_.size(); ++place) {
+      const Id label = fit_.labels[place];
+      Cluster& cluster = fit_.clusters[label];
+      cluster.mass += sample_.weights[place];
+      if (clusters_ == 1) continue;
+      cluster.loss += sample_.weights[place] * (second_keys_[place] - fit_.keys[place]);
+      if (fit_.keys[place] >= innermost[label]) continue;
+      innermost[label] = fit_.keys[place];
+      cluster.neighbour = fit_.runners_up[place];
     }
     return std::move(fit_);
   }
 
  private:
   [[nodiscard]] double travel_around(std::size_t place) const {
-    return travel_[fit_.labels[place]] + travel_[runners_up_[place]];
+    return travel_[fit_.labels[place]] + travel_[fit_.runners_up[place]];
   }
 
   /// A row is due once its two nearest centres have moved enough to close the gap between them.
@@ -219,7 +226,7 @@ class Lloyd {
       const Id place = places[lane];
       const auto label = static_cast<Id>(found.line[lane]);
       changed += std::exchange(fit_.labels[place], label) != label ? 1 : 0;
-      runners_up_[place] = static_cast<Id>(found.second_line[lane]);
+      fit_.runners_up[place] = static_cast<Id>(found.second_line[lane]);
       fit_.keys[place] = found.key[lane];
       second_keys_[place] = found.second_key[lane];
       due_[place] = travel_around(place) + distances[1][lane] - distances[0][lane];
@@ -233,7 +240,6 @@ class Lloyd {
   Fit fit_;
   ClusterMeans means_;
   std::vector<double> last_means_;
-  Buffer<Id> runners_up_;
   Buffer<double> second_keys_;
   Buffer<double> due_;
   std::vector<double> travel_;

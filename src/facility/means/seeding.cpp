@@ -11,6 +11,8 @@ using kernels::Line;
 
 constexpr std::size_t kOffersPerCentre = 4;
 constexpr std::size_t kMostInRound = 32;
+/// Keeps a failed trial from being repeated.
+constexpr double kLossNoise = 0.2;
 
 /// One draw from each of `count` equal shares of the total mass, in ascending order.
 template <class Mass>
@@ -132,7 +134,7 @@ std::vector<double> add_centres(const Sample& sample, std::vector<double> centre
 std::vector<double> split_centres(const Sample& sample, const Fit& fit, std::size_t count,
                                   Random& random) {
   // Each cluster's cost, and a member drawn in proportion to its share of that.
-  std::vector<Offer> clusters(fit.losses.size());
+  std::vector<Offer> clusters(fit.clusters.size());
   for (Id place = 0; place < sample.size(); ++place) {
     Offer& cluster = clusters[fit.labels[place]];
     const double paid = sample.weights[place] * fit.keys[place];
@@ -153,28 +155,49 @@ std::vector<double> split_centres(const Sample& sample, const Fit& fit, std::siz
   return centres;
 }
 
-std::vector<double> drop_centres(const Fit& fit, std::size_t k, Executor& executor) {
-  const std::size_t count = fit.losses.size();
+std::vector<double> drop_centres(const Fit& fit, std::size_t k, Random& random) {
+  const std::size_t count = fit.clusters.size();
   const std::size_t dims = fit.centres.size() / count;
-  const Rows centres(PointsView(fit.centres.data(), count, dims));
-  std::vector<Id> all(count);
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<double> losses = fit.losses;
-  std::vector<double> keys(count);
-  while (all.size() > k) {
-    const auto least = std::ranges::min_element(all, {}, [&](Id centre) { return losses[centre]; });
-    const Id dropped = *least;
-    all.erase(least);
-    // Its rows were counted as going to a neighbour, which therefore has to stay.
-    kernels::row_keys(Norm::l2, centres, dropped, centres, all, keys.data());
-    losses[all[std::min_element(keys.data(), keys.data() + all.size()) - keys.data()]] = kInfinity;
-    executor.poll();
+  const Rows old(PointsView(fit.centres.data(), count, dims));
+  // A cluster's rows can scatter, or join its neighbour's about a common mean (Ward 1963).
+  std::vector<std::pair<double, Id>> losses;
+  std::vector<double> pulls(count);
+  for (Id centre = 0; const auto& [mass, loss, neighbour] : fit.clusters) {
+    double least = loss;
+    if (mass > 0.0 && neighbour != kNoId) {
+      const double share = mass / (mass + fit.clusters[neighbour].mass);
+      const double merged =
+          (1.0 - share) * mass * kernels::row_key(Norm::l2, old, centre, old, neighbour);
+      if (merged < loss) pulls[centre] = share;
+      least = std::min(loss, merged);
+    }
+    losses.emplace_back(least * (1.0 + kLossNoise * random.uniform()), centre++);
   }
-  std::vector<double> kept(all.size() * dims);
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    centres.read(all[index], &kept[index * dims]);
+  std::sort(losses.begin(), losses.end());
+
+  enum class Fate : char { open, dropped, needed };
+  std::vector<Fate> fates(count, Fate::open);
+  std::vector<double> moved = fit.centres;
+  std::size_t left = count;
+  for (const bool is_forced : {false, true}) {
+    for (const auto& [loss, centre] : losses) {
+      if (left <= k || fates[centre] == Fate::dropped) continue;
+      const Id neighbour = fit.clusters[centre].neighbour;
+      const bool has_heir = neighbour != kNoId && fates[neighbour] != Fate::dropped;
+      if (!is_forced && (fates[centre] == Fate::needed || (neighbour != kNoId && !has_heir)))
+        continue;
+      fates[centre] = Fate::dropped;
+      --left;
+      if (!has_heir) continue;
+      fates[neighbour] = Fate::needed;
+      for (std::size_t dim = 0; dim < dims; ++dim) {
+        double& value = moved[neighbour * dims + dim];
+        value += pulls[centre] * (fit.centres[centre * dims + dim] - value);
+      }
+    }
   }
-  return kept;
+  return centres_where(moved, dims,
+                       [&](std::size_t centre) { return fates[centre] != Fate::dropped; });
 }
 
 std::vector<double> importances(const Sample& all, std::span<const double> centres,

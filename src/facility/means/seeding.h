@@ -33,7 +33,17 @@ std::vector<double> split_centres(const Sample& sample, const Fit& fit, std::siz
                                   Random& random);
 
 /// The `k` centres of a fit that would be missed most.
-std::vector<double> drop_centres(const Fit& fit, std::size_t k, Executor& executor);
+std::vector<double> drop_centres(const Fit& fit, std::size_t k, Random& random);
+
+template <class Test>
+std::vector<double> centres_where(std::span<const double> centres, std::size_t dims,
+                                  const Test& test) {
+  std::vector<double> kept;
+  for (std::size_t first = 0; first < centres.size(); first += dims) {
+    if (test(first / dims)) kept.insert(kept.end(), &centres[first], &centres[first] + dims);
+  }
+  return kept;
+}
 
 /// How much each row can matter to the cost, judged by rough centres: its share of their cost, plus
 /// its share of its cluster's weight.
