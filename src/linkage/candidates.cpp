@@ -58,14 +58,16 @@ void apply_cores(const neighbors::Index& index, Id point, Candidates& candidates
 }  // namespace
 
 Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRows& distinct,
-                           std::size_t min_samples, double slack, Executor& executor) {
+                           std::size_t min_samples, std::span<const double> given_cores,
+                           double slack, Executor& executor) {
   const std::size_t points = index.members();
   const std::size_t others = std::max<std::size_t>(points - 1, 1);
   const std::size_t for_cores = std::min(min_samples - 1, others);
+  const bool has_cores = min_samples > 1 || !given_cores.empty();
   neighbors::ListRequest request;
   request.length = std::min(list_length(min_samples), others);
   request.proven = std::max<std::size_t>(for_cores, 1);
-  request.slack = min_samples == 1 ? slack : 1.0;  // Cores are part of the weights: they are exact.
+  request.slack = has_cores ? 1.0 : slack;  // Cores are part of the weights: they are exact.
 
   Candidates candidates;
   candidates.length = std::min(request.length, Candidates::kMaxLength);
@@ -75,19 +77,21 @@ Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRow
   const std::size_t words = divide_up(points, Candidates::kWordBits);
   candidates.active = Buffer<std::uint64_t>(words, ~std::uint64_t{0});
   candidates.active[words - 1] >>= words * Candidates::kWordBits - points;
-  if (min_samples > 1) candidates.cores = Buffer<double>(points);
+  if (has_cores) candidates.cores = Buffer<double>(points);
   executor.stage("finding neighbours");
   index.nearest(
       request,
       [&](const NeighborList& found) {
         if (min_samples > 1) {
           candidates.cores[found.query] = neighbors::core_key(index, distinct, found, min_samples);
+        } else if (has_cores) {
+          candidates.cores[found.query] = given_cores[index.row(found.query)];
         }
         store_list(found, candidates);
       },
       executor);
 
-  if (min_samples > 1) {
+  if (has_cores) {
     executor.for_each(points, kLightBlock / 4, [&](std::size_t point) {
       apply_cores(index, static_cast<Id>(point), candidates);
     });

@@ -69,8 +69,10 @@ inline std::size_t list_length(std::size_t min_samples) {
   return std::max(min_samples, kUsualLength);
 }
 
-/// Needs `distinct.link_copies()` if `min_samples` is above 1.
+/// Needs `distinct.link_copies()` if `min_samples` is above 1. If it is 1, `given_cores` may hold a
+/// core for each row.
 Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRows& distinct,
-                           std::size_t min_samples, double slack, Executor& executor);
+                           std::size_t min_samples, std::span<const double> given_cores,
+                           double slack, Executor& executor);
 
 }  // namespace lowdist::boruvka

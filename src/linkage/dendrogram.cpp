@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "linkage/merges.h"
+#include "linkage/tree_options.h"
 
 namespace lowdist {
 namespace {
@@ -67,15 +68,13 @@ std::vector<double> linkage(TreeView tree) {
 Clustering cut_into(TreeView tree, std::int64_t clusters) {
   check_sorted_edges(tree);
   const std::size_t rows = tree.edges.size() + 1;
-  if (clusters < 1 || static_cast<std::size_t>(clusters) > rows) {
-    fail("n_clusters must be from 1 to the number of rows, {}, but it is {}", rows, clusters);
-  }
+  check_cluster_count(clusters, rows);
   return cut_after(tree, rows - static_cast<std::size_t>(clusters));
 }
 
 Clustering cut_at(TreeView tree, double distance) {
   check_sorted_edges(tree);
-  if (!(distance >= 0.0)) fail("distance must be 0 or more, but it is {}", distance);
+  check_cut_distance(distance);
   const auto end = std::ranges::upper_bound(tree.weights, distance);
   return cut_after(tree, static_cast<std::size_t>(end - tree.weights.begin()));
 }

@@ -7,6 +7,7 @@
 
 #include "linkage/boruvka.h"
 #include "linkage/hamming_groups.h"
+#include "linkage/raw_tree.h"
 #include "linkage/tree_options.h"
 
 namespace lowdist {
@@ -24,21 +25,15 @@ constexpr double kEpsMargin = 1e-6;
 /// Rows squared times columns, below which a tree takes about 0.2 ms.
 constexpr std::size_t kTinyWork = std::size_t{1} << 22;
 
-/// A tree before its edges are sorted. Weights and cores are keys.
-struct RawTree {
-  Buffer<PackedEdge> edges;
-  Buffer<double> cores;  ///< By row, for originals only.
-  double eps = 0.0;      ///< As much as was used.
-};
-
 RawTree connect_originals(const Space& space, const DistinctRows& distinct,
-                          const SpanningTreeOptions& options, Executor& executor) {
+                          const SpanningTreeOptions& options, std::span<const double> given_cores,
+                          Executor& executor) {
   const std::size_t rows = space.points().count;
   const auto min_samples = static_cast<std::size_t>(options.min_samples);
   const std::span<const Id> originals = distinct.originals();
   RawTree tree{Buffer<PackedEdge>(rows - 1), {}, 0.0};
   const std::span<PackedEdge> edges = tree.edges.slice(0, originals.size() - 1);
-  if (options.metric == Metric::hamming && min_samples == 1 &&
+  if (options.metric == Metric::hamming && min_samples == 1 && given_cores.empty() &&
       options.run.search == Search::automatic &&
       hamming::connect_by_groups(space.points(), originals, space.columns(), edges, executor)) {
     return tree;
@@ -46,16 +41,13 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
   const auto index = neighbors::build_index(space, originals, boruvka::list_length(min_samples),
                                             options.run, executor);
 
-  const double eps = std::min(options.eps, kMostUsefulEps);
-  const double slack = eps >= kLeastUsefulEps && index->gains_from_slack()
-                           ? space.key_factor(1.0 + eps * (1.0 - 2.0 * kEpsMargin))
-                           : 1.0;
+  const Slack slack = index->gains_from_slack() ? slack_for(space, options.eps) : Slack{};
   boruvka::Candidates candidates =
-      boruvka::find_candidates(*index, distinct, min_samples, slack, executor);
+      boruvka::find_candidates(*index, distinct, min_samples, given_cores, slack.keys, executor);
 
-  if (slack > 1.0) tree.eps = eps * (1.0 - kEpsMargin);
+  tree.eps = slack.eps;
   boruvka::connect(*index, candidates, edges, executor);
-  if (min_samples > 1) {
+  if (!candidates.cores.empty()) {
     tree.cores = Buffer<double>(rows);
     executor.for_each(index->members(), kLightBlock, [&](std::size_t point) {
       tree.cores[index->row(static_cast<Id>(point))] = candidates.cores[point];
@@ -115,6 +107,23 @@ void report(const Space& space, const RawTree& raw, SpanningTree& tree, Executor
 
 }  // namespace
 
+Slack slack_for(const Space& space, double eps) {
+  if (eps < kLeastUsefulEps) return {};
+  eps = std::min(eps, kMostUsefulEps);
+  const double keys = space.key_factor(1.0 + eps * (1.0 - 2.0 * kEpsMargin));
+  return keys > 1.0 ? Slack{keys, eps * (1.0 - kEpsMargin)} : Slack{};
+}
+
+RawTree raw_tree(const Space& space, const DistinctRows& distinct,
+                 const SpanningTreeOptions& options, std::span<const double> given_cores,
+                 Executor& executor) {
+  RawTree raw = connect_originals(space, distinct, options, given_cores, executor);
+  executor.stage("sorting the merges");
+  if (distinct.has_copies()) attach_copies(distinct, raw, executor);
+  kernels::sort(raw.edges, executor);
+  return raw;
+}
+
 SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options) {
   Executor executor(options.run);
   const Space space(points, std::nullopt, options.metric, executor);
@@ -123,11 +132,7 @@ SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options
   DistinctRows distinct(space.points(), executor);
   if (options.min_samples > 1) distinct.link_copies();
 
-  RawTree raw = connect_originals(space, distinct, options, executor);
-  executor.stage("sorting the merges");
-  if (distinct.has_copies()) attach_copies(distinct, raw, executor);
-  kernels::sort(raw.edges, executor);
-
+  const RawTree raw = raw_tree(space, distinct, options, {}, executor);
   SpanningTree tree;
   tree.metric = options.metric;
   tree.eps = options.eps;
