@@ -7,11 +7,11 @@ IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
 
 BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv \
 	libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev zlib1g-dev
-TEST_PACKAGES := dataset-fashion-mnist libgmock-dev libgtest-dev
+TEST_PACKAGES := dataset-fashion-mnist default-jre-headless libgmock-dev libgtest-dev
 CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h')
 CMAKE_FILES := CMakeLists.txt bindings/CMakeLists.txt $(wildcard cmake/*)
 
-.PHONY: build packages demo test sanitize lint format bench clean
+.PHONY: build packages demo test sanitize lint format bench bench-spark clean
 
 build: .venv/built
 
@@ -58,6 +58,9 @@ format: build
 bench: build
 	scripts/install-packages wordnet-base
 	$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY))
+
+bench-spark: build
+	$(BIN)/python -m benchmarks.spark
 
 clean:
 	rm -rf build .venv

@@ -9,6 +9,7 @@
 namespace lowdist::bindings {
 
 void bind_facility(nb::module_& module);
+void bind_distributed(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
 void bind_index(nb::module_& module);
 void bind_k_means(nb::module_& module);
@@ -38,6 +39,7 @@ NB_MODULE(_core, module) {
   module.def("blas_kernels", &blas_kernels);
   module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
   bindings::bind_facility(module);
+  bindings::bind_distributed(module);
   bindings::bind_hdbscan(module);
   bindings::bind_index(module);
   bindings::bind_k_means(module);

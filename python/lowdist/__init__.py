@@ -63,10 +63,11 @@ __all__ = [
 if TYPE_CHECKING:
     from lowdist import estimators as estimators
     from lowdist import plots as plots
+    from lowdist import spark as spark
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """Load the modules that need scikit-learn or matplotlib on first use."""
-        if name in ("estimators", "plots"):
+        """Load the modules that need scikit-learn, matplotlib or PySpark on first use."""
+        if name in ("estimators", "plots", "spark"):
             return importlib.import_module(f"lowdist.{name}")
         raise AttributeError(f"module 'lowdist' has no attribute {name!r}")

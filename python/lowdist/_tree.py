@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -25,6 +25,30 @@ if TYPE_CHECKING:
 
 class TiedCutWarning(UserWarning):
     """A cut fell between merges of equal height, so other clusterings are as good."""
+
+
+def check_cut(n_clusters: int | None, distance: float | None) -> None:
+    if (n_clusters is None) == (distance is None):
+        raise ValueError("cut needs either n_clusters or distance, and not both")
+
+
+def tied_cut(clusters: int, height: float) -> TiedCutWarning:
+    return TiedCutWarning(
+        f"the cut into {clusters} clusters is tied: several merges have height {height:g}, "
+        "and those of the lowest rows were made"
+    )
+
+
+def describe_tree(tree: Any) -> str:
+    rows = counted(tree.n_rows, "row")
+    samples = "" if tree.min_samples == 1 else f", min_samples {tree.min_samples}"
+    what = f"spanning tree of {rows} ({tree.metric}{samples}) with weight {tree.cost:.10g}"
+    if tree.exact:
+        return f"Exact minimum {what}."
+    return (
+        f"A {what}; the minimum is at least {tree.lower_bound:.10g}, "
+        f"and every merge is within {tree.ratio:.4g} times its exact height."
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -65,19 +89,13 @@ class SpanningTree(Result):
         Give `n_clusters` for exactly that many, or `distance` to make every merge up to and
         including that height. `TiedCutWarning` tells when equal heights left a choice.
         """
-        if (n_clusters is None) == (distance is None):
-            raise ValueError("cut needs either n_clusters or distance, and not both")
+        check_cut(n_clusters, distance)
         if distance is not None:
             return _core.cut_at(self.edges, self.weights, as_real(distance, "distance"))[0]
         count = as_count(n_clusters, "n_clusters", self.n_rows)
         labels, tied = _core.cut_into(self.edges, self.weights, count)
         if tied:
-            warnings.warn(
-                f"the cut into {count} clusters is tied: several merges have height "
-                f"{self.weights[self.n_rows - count]:g}, and those of the lowest rows were made",
-                TiedCutWarning,
-                stacklevel=2,
-            )
+            warnings.warn(tied_cut(count, self.weights[self.n_rows - count]), stacklevel=2)
         return labels
 
     def plot(
@@ -92,15 +110,7 @@ class SpanningTree(Result):
         _core.verify_tree(self, as_points(X, self.metric), brute, run)
 
     def __repr__(self) -> str:
-        rows = counted(self.n_rows, "row")
-        samples = "" if self.min_samples == 1 else f", min_samples {self.min_samples}"
-        what = f"spanning tree of {rows} ({self.metric}{samples}) with weight {self.cost:.10g}"
-        if self.exact:
-            return f"Exact minimum {what}."
-        return (
-            f"A {what}; the minimum is at least {self.lower_bound:.10g}, "
-            f"and every merge is within {self.ratio:.4g} times its exact height."
-        )
+        return describe_tree(self)
 
 
 def spanning_tree(

@@ -10,8 +10,6 @@ import pytest
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-
 from benchmarks import checks, datasets, environment, page, worker
 from benchmarks.measure import Contender, ContenderError, Measurement, measure, race
 from benchmarks.outcome import COLUMNS, Outcome

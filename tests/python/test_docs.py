@@ -17,7 +17,9 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_prints_what_it_says(code, tmp_path, monkeypatch, capsys):
+def test_an_example_prints_what_it_says(code, tmp_path, monkeypatch, capsys, request):
+    if "SparkSession" in code:
+        request.getfixturevalue("spark")
     monkeypatch.chdir(tmp_path)
     Path("cities.csv").write_text("name,lat,lon\nParis,48.86,2.35\nLondon,51.51,-0.13\n")
     exec(code, {})

@@ -69,7 +69,6 @@ class _WithoutPandas:
 
 
 def _prepare_process() -> None:
-    sys.meta_path.insert(0, _WithoutPandas)
     # Ending by an exception removes any file that is half written.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -83,6 +82,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             _prepare_process()
         try:
             args = _parser().parse_args(argv)
+            if argv is None and getattr(args, "spark", None) is None:
+                sys.meta_path.insert(0, _WithoutPandas)
             args.run(args)
         finally:
             sys.stdout.flush()

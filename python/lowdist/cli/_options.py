@@ -119,3 +119,13 @@ def add_run(parser: argparse.ArgumentParser, *, verify: bool = True) -> None:
     parser.set_defaults(verify=False)
     add("--threads", metavar="N", type=whole_number(1, 4096), help="default: every core")
     add("--seed", metavar="N", type=whole_number(0, 2**64 - 1), default=0, help="default: 0")
+
+
+def add_spark(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument_group("Spark").add_argument(
+        "--spark",
+        metavar="MASTER",
+        help="run on this Spark master, such as local[*], yarn or spark://host:7077; FILE and the "
+        "outputs are then Parquet",
+    )
+    parser.set_defaults(default_of=parser.get_default)
