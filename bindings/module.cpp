@@ -8,8 +8,10 @@
 
 namespace lowdist::bindings {
 
+void bind_embed(nb::module_& module);
 void bind_facility(nb::module_& module);
 void bind_distributed(nb::module_& module);
+void bind_hausdorff(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
 void bind_index(nb::module_& module);
 void bind_k_means(nb::module_& module);
@@ -19,6 +21,7 @@ void bind_lsh(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
+void bind_strings(nb::module_& module);
 void bind_tokens(nb::module_& module);
 
 }  // namespace lowdist::bindings
@@ -38,8 +41,10 @@ NB_MODULE(_core, module) {
   module.def("active_kernels", &active_kernels);
   module.def("blas_kernels", &blas_kernels);
   module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
+  bindings::bind_embed(module);
   bindings::bind_facility(module);
   bindings::bind_distributed(module);
+  bindings::bind_hausdorff(module);
   bindings::bind_hdbscan(module);
   bindings::bind_index(module);
   bindings::bind_k_means(module);
@@ -49,5 +54,6 @@ NB_MODULE(_core, module) {
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);
   bindings::bind_spanning_tree(module);
+  bindings::bind_strings(module);
   bindings::bind_tokens(module);
 }

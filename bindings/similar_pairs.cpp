@@ -1,22 +1,29 @@
 #include "lowdist/similar_pairs.h"
 
 #include "items.h"
+#include "texts.h"
 
 namespace lowdist::bindings {
 namespace {
 
 static_assert(sizeof(RowPair) == 2 * sizeof(std::int64_t));
 
+JoinItems to_join_items(nb::handle items) {
+  if (nb::hasattr(items, "code_points")) return to_strings(items);
+  return std::visit([](const auto& view) { return JoinItems(view); }, to_items(items));
+}
+
 /// The fields of a `_pairs.Join`, which must outlive it.
 struct Join {
   explicit Join(nb::handle join)
-      : items(to_items(join.attr("items"))), radius(nb::cast<double>(join.attr("radius"))) {
+      : items(to_join_items(join.attr("items"))), radius(nb::cast<double>(join.attr("radius"))) {
     options.run = to_run_options(join.attr("run"));
-    if (std::holds_alternative<SetsView>(items)) return;
-    options.metric = parse_metric(nb::cast<std::string_view>(join.attr("metric")));
+    const auto metric = nb::cast<std::string_view>(join.attr("metric"));
+    if (std::holds_alternative<PointsView>(items)) options.metric = parse_metric(metric);
+    if (std::holds_alternative<StringsView>(items)) options.edit_metric = parse_edit_metric(metric);
   }
 
-  Items items;
+  JoinItems items;
   double radius;
   JoinOptions options;
 };

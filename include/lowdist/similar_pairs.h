@@ -4,20 +4,26 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include "lowdist/metric.h"
 #include "lowdist/run.h"
 #include "lowdist/sets.h"
+#include "lowdist/strings.h"
 
 namespace lowdist {
 
 // Every join here is exact. A pair is within a radius if its float64 distance is at most that, so
 // equal rows always are. Each call throws Error for a negative radius or for bad items.
 
+using JoinItems = std::variant<PointsView, SetsView, StringsView>;
+
 struct JoinOptions {
   /// For points. Sets have Jaccard distance.
   Metric metric = Metric::euclidean;
+  /// For strings.
+  EditMetric edit_metric = EditMetric::levenshtein;
   /// A call that would return more pairs throws Error as soon as it knows.
   std::int64_t max_pairs = 100'000'000;
   RunOptions run = {};
@@ -37,16 +43,16 @@ struct Pairs {
 };
 
 /// All pairs within `radius`, in the order of their rows.
-[[nodiscard]] Pairs similar_pairs(const Items& items, double radius,
+[[nodiscard]] Pairs similar_pairs(const JoinItems& items, double radius,
                                   const JoinOptions& options = {});
 
 /// The number of pairs within `radius`. It stores none of them, and has no limit.
-[[nodiscard]] std::int64_t count_similar_pairs(const Items& items, double radius,
+[[nodiscard]] std::int64_t count_similar_pairs(const JoinItems& items, double radius,
                                                const JoinOptions& options = {});
 
 /// The `count` closest pairs, by distance and then by rows. With a finite `radius` there may be
 /// fewer. Without one, it throws Error if the items do not have so many pairs.
-[[nodiscard]] Pairs closest_pairs(const Items& items, std::int64_t count,
+[[nodiscard]] Pairs closest_pairs(const JoinItems& items, std::int64_t count,
                                   double radius = std::numeric_limits<double>::infinity(),
                                   const JoinOptions& options = {});
 
@@ -61,7 +67,7 @@ struct NearDuplicates {
 };
 
 /// Takes memory linear in the rows, however many pairs there are.
-[[nodiscard]] NearDuplicates near_duplicates(const Items& items, double radius,
+[[nodiscard]] NearDuplicates near_duplicates(const JoinItems& items, double radius,
                                              const JoinOptions& options = {});
 
 /// Hands out the pairs within a radius in batches, and searches only as far as each batch needs.
@@ -69,7 +75,7 @@ struct NearDuplicates {
 class PairStream {
  public:
   /// Borrows points for as long as it lives. `max_pairs` does not apply.
-  PairStream(const Items& items, double radius, const JoinOptions& options = {});
+  PairStream(const JoinItems& items, double radius, const JoinOptions& options = {});
   PairStream(PairStream&&) noexcept;
   PairStream& operator=(PairStream&&) noexcept;
   ~PairStream();

@@ -4,14 +4,17 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from lowdist import lsh
+from lowdist import embed, lsh
 from lowdist._core import version as __version__
+from lowdist._edits import edit_distance, nearest_strings, similar_strings
 from lowdist._facility import Facilities, facility_location, k_median
+from lowdist._hausdorff import HausdorffPair, hausdorff, hausdorff_pair
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._index import Audit, Calibration, Index, Matches
 from lowdist._k_means import k_means
 from lowdist._knn import knn
 from lowdist._max_cut import MaxCut, cut_value, max_cut
+from lowdist._nearest_sets import nearest_sets
 from lowdist._pairs import (
     NearDuplicates,
     count_similar_pairs,
@@ -30,6 +33,7 @@ __all__ = [
     "Calibration",
     "CondensedTree",
     "Facilities",
+    "HausdorffPair",
     "Hdbscan",
     "Index",
     "Matches",
@@ -43,7 +47,11 @@ __all__ = [
     "build_info",
     "count_similar_pairs",
     "cut_value",
+    "edit_distance",
+    "embed",
     "facility_location",
+    "hausdorff",
+    "hausdorff_pair",
     "hdbscan",
     "iter_similar_pairs",
     "k_means",
@@ -53,9 +61,12 @@ __all__ = [
     "lsh",
     "max_cut",
     "near_duplicates",
+    "nearest_sets",
+    "nearest_strings",
     "project",
     "projection_dimension",
     "similar_pairs",
+    "similar_strings",
     "spanning_tree",
     "verify",
 ]

@@ -4,14 +4,18 @@ from typing import Any
 from lowdist._arrays import Floats, Integers, Points
 from lowdist._facility import Facilities
 from lowdist._facility import Options as FacilityOptions
+from lowdist._hausdorff import HausdorffPair
 from lowdist._hdbscan import Hdbscan, Selection
 from lowdist._max_cut import MaxCut
 from lowdist._pairs import Join
 from lowdist._partition import Partition
+from lowdist._point_sets import PointSets
 from lowdist._run import RunOptions
 from lowdist._sets import Sets
 from lowdist._sparse import SparseRows
+from lowdist._strings import Strings
 from lowdist._tree import SpanningTree
+from lowdist.embed import Embedding
 from lowdist.lsh._sketch import Words
 
 version: str
@@ -140,6 +144,22 @@ def k_median(
 def verify_facilities(
     result: Facilities, points: Points, brute: bool, run: RunOptions, /
 ) -> None: ...
+def hausdorff(
+    a: Points, b: Points, metric: str, directed: bool, percentile: float, run: RunOptions, /
+) -> tuple[float, tuple[int, int], str, float]: ...
+def verify_hausdorff(
+    result: HausdorffPair, a: Points, b: Points, brute: bool, run: RunOptions, /
+) -> None: ...
+def nearest_sets_by_hausdorff(
+    sets: PointSets, queries: PointSets | None, k: int, metric: str, run: RunOptions
+) -> tuple[Floats, Integers]: ...
+def edit_distance(pair: Strings, metric: str, run: RunOptions, /) -> int: ...
+def nearest_strings(
+    strings: Strings, queries: Strings | None, k: int, metric: str, run: RunOptions
+) -> tuple[Floats, Integers]: ...
+def bounding_cube(sets: PointSets, run: RunOptions, /) -> tuple[Floats, float]: ...
+def spread_landmarks(sets: PointSets, count: int, metric: str, run: RunOptions, /) -> Integers: ...
+def embedded_distances(first: Embedding, second: Embedding, run: RunOptions, /) -> Floats: ...
 def spanning_tree(
     points: Points, metric: str, eps: float, min_samples: int, run: RunOptions, /
 ) -> dict[str, Any]: ...

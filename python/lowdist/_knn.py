@@ -40,11 +40,13 @@ def knn(
     )
 
 
-def check_same_columns(known: list[object], given: list[object], name: str = "queries") -> None:
+def check_same_columns(
+    known: list[object], given: list[object], name: str = "queries", known_name: str = "X"
+) -> None:
     """Refuse rows whose named columns are those of `X` in another order."""
     for position, (expected, found) in enumerate(zip(known, given, strict=False)):
         if found != expected and found in known:
             raise ValueError(
-                f"{name} has column {found!r} at position {position}, where X has {expected!r}. "
-                "Put the columns in the same order"
+                f"{name} has column {found!r} at position {position}, where {known_name} has "
+                f"{expected!r}. Put the columns in the same order"
             )

@@ -8,10 +8,11 @@ from lowdist import _core
 from lowdist._arrays import Floats, Integers, Points
 from lowdist._run import DEFAULT_MEMORY, Progress, RunOptions, as_integer, as_real, run_options
 from lowdist._sets import Sets, as_items
+from lowdist._strings import Strings, as_strings, is_edit_metric
 
 
 class Join(NamedTuple):
-    items: Points | Sets
+    items: Points | Sets | Strings
     radius: float
     metric: str
     run: RunOptions
@@ -29,7 +30,8 @@ class NearDuplicates(NamedTuple):
 
 
 def _join(X: Any, radius: float, metric: str, run: RunOptions) -> Join:
-    return Join(as_items(X, metric), as_real(radius, "radius"), metric, run)
+    items = as_strings(X) if is_edit_metric(metric) else as_items(X, metric)
+    return Join(items, as_real(radius, "radius"), metric, run)
 
 
 def similar_pairs(
@@ -52,7 +54,8 @@ def similar_pairs(
     `radius` is optional. If there are more than `max_pairs`, it raises `ValueError`.
 
     With `metric="jaccard"`, `X` is a list of sets, or a sparse or 0/1 matrix, and the distance is
-    one minus the similarity. The other arguments are those of `spanning_tree`.
+    one minus the similarity. With `"levenshtein"` or `"indel"`, it is a list of strings. The other
+    arguments are those of `spanning_tree`.
 
     >>> similar_pairs([[0.0], [1.0], [3.0], [0.0]], 1.0)[0].tolist()
     [[0, 1], [0, 3], [1, 3]]

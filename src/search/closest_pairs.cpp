@@ -116,7 +116,7 @@ Pairs closest_links(const LinkSource& source, std::size_t count, Executor& execu
 
 }  // namespace
 
-Pairs closest_pairs(const Items& items, std::int64_t count, double radius,
+Pairs closest_pairs(const JoinItems& items, std::int64_t count, double radius,
                     const JoinOptions& options) {
   if (count < 1) fail("closest must be at least 1, but it is {}", count);
   if (count > options.max_pairs) {
@@ -124,10 +124,11 @@ Pairs closest_pairs(const Items& items, std::int64_t count, double radius,
   }
   const auto wanted = static_cast<std::size_t>(count);
   Executor executor(options.run);
-  // The index of sets serves one radius, so that is raised until it holds enough pairs.
+  // An index of sets or strings serves one radius, so that is raised until it holds enough pairs.
+  const bool strings = std::holds_alternative<StringsView>(items);
   const double step = std::holds_alternative<SetsView>(items) ? 0.125 : kInfinity;
-  for (double reach = step;; reach += step) {
-    const bool last = !(reach < std::min(radius, 1.0));
+  for (double reach = strings ? 1.0 : step;; reach += strings ? reach : step) {
+    const bool last = !(reach < std::min(radius, strings ? 2.0 * kMaxStringLength : 1.0));
     const auto source = search::link_items(items, last ? radius : reach, options, executor);
     const std::size_t pairs = source->rows() * (source->rows() - 1) / 2;
     if (wanted > pairs && std::isinf(radius)) {

@@ -73,9 +73,15 @@ std::unique_ptr<LinkSource> link_points(PointsView points, double radius,
 
 std::unique_ptr<LinkSource> link_sets(SetsView sets, double radius, Executor& executor);
 
-inline std::unique_ptr<LinkSource> link_items(const Items& items, double radius,
+std::unique_ptr<LinkSource> link_strings(StringsView strings, double radius, EditMetric metric,
+                                         Executor& executor);
+
+inline std::unique_ptr<LinkSource> link_items(const JoinItems& items, double radius,
                                               const JoinOptions& options, Executor& executor) {
   if (const auto* sets = std::get_if<SetsView>(&items)) return link_sets(*sets, radius, executor);
+  if (const auto* strings = std::get_if<StringsView>(&items)) {
+    return link_strings(*strings, radius, options.edit_metric, executor);
+  }
   return link_points(std::get<PointsView>(items), radius, options, executor);
 }
 

@@ -150,7 +150,7 @@ class DuplicateFinder {
 
 }  // namespace
 
-Pairs similar_pairs(const Items& items, double radius, const JoinOptions& options) {
+Pairs similar_pairs(const JoinItems& items, double radius, const JoinOptions& options) {
   if (options.max_pairs < 0) fail("max_pairs must be 0 or more, but it is {}", options.max_pairs);
   const auto most = static_cast<std::size_t>(options.max_pairs);
   Executor executor(options.run);
@@ -172,7 +172,8 @@ Pairs similar_pairs(const Items& items, double radius, const JoinOptions& option
   return pairs_of(std::move(blocks), starts, *source, executor);
 }
 
-std::int64_t count_similar_pairs(const Items& items, double radius, const JoinOptions& options) {
+std::int64_t count_similar_pairs(const JoinItems& items, double radius,
+                                 const JoinOptions& options) {
   Executor executor(options.run);
   const auto source = search::link_items(items, radius, options, executor);
   std::atomic<std::size_t> pairs = 0;
@@ -185,7 +186,7 @@ std::int64_t count_similar_pairs(const Items& items, double radius, const JoinOp
   return static_cast<std::int64_t>(pairs.load());
 }
 
-NearDuplicates near_duplicates(const Items& items, double radius, const JoinOptions& options) {
+NearDuplicates near_duplicates(const JoinItems& items, double radius, const JoinOptions& options) {
   Executor executor(options.run);
   const auto source = search::link_items(items, radius, options, executor);
   const std::size_t enough =
@@ -227,7 +228,7 @@ struct PairStream::State {
   std::optional<LinkPairs> pairs;
 };
 
-PairStream::PairStream(const Items& items, double radius, const JoinOptions& options) {
+PairStream::PairStream(const JoinItems& items, double radius, const JoinOptions& options) {
   Executor executor(options.run);
   state_ = std::make_unique<State>(search::link_items(items, radius, options, executor));
 }

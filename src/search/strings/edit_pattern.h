@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/executor.h"
+#include "search/strings/alphabet.h"
+
+namespace lowdist::search {
+
+/// No two strings are farther apart.
+inline constexpr std::size_t kMaxEdits = 2 * kMaxStringLength;
+
+/// Exact edit distances from one string to others, 64 rows of their table at a time (Myers 1999;
+/// Allison and Dix 1986 for insertions and deletions).
+class EditPattern {
+ public:
+  EditPattern(const Alphabet& alphabet, EditMetric metric, Executor& executor)
+      : masks_(alphabet.size()), metric_(metric), executor_(executor) {}
+
+  /// Borrows `text` until the next call has returned.
+  void set(Text text);
+  [[nodiscard]] Text text() const { return text_; }
+
+  /// The distance, or any number above `cutoff` if the distance is.
+  [[nodiscard]] std::size_t distance(Text other, std::size_t cutoff);
+
+ private:
+  template <class Column>
+  std::size_t distance_by(Text other, std::size_t cutoff);
+  template <class Column>
+  std::size_t within_band(Text rows, Text columns, std::size_t radius);
+
+  void mark(Text strip);
+  void unmark(Text strip);
+
+  Text text_;
+  /// For each symbol, its rows in the strip at hand. A short text stays marked.
+  std::vector<std::uint64_t> masks_;
+  /// How the table's values change along the row between two strips.
+  std::vector<std::int8_t> slopes_;
+  EditMetric metric_;
+  Executor& executor_;
+};
+
+}  // namespace lowdist::search

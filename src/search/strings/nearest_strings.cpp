@@ -1,0 +1,122 @@
+// The nearest strings, by scans whose radius grows until one holds enough.
+#include <algorithm>
+#include <utility>
+
+#include "search/filter_verify.h"
+#include "search/strings/band.h"
+#include "search/strings/edit_pattern.h"
+#include "search/strings/sliced_strings.h"
+
+namespace lowdist {
+namespace search {
+namespace {
+
+class NearestStrings {
+ public:
+  NearestStrings(const SortedStrings& strings, const SlicedStrings& sliced, std::size_t k,
+                 EditMetric metric, Executor& executor)
+      : strings_(strings),
+        sliced_(sliced),
+        pattern_(strings.alphabet(), metric, executor),
+        k_(k),
+        executor_(executor) {}
+
+  /// Writes the k nearest rows but `own` to a row of `result`.
+  void find(Text query, Id own, std::size_t row, Neighbors& result) {
+    pattern_.set(query);
+    for (std::size_t radius = 1;; radius += radius < 4 ? 1 : radius / 2) {
+      best_.assign(k_, {radius, kNoId});
+      scan(own);
+      if (best_.front().second != kNoId) break;
+    }
+    pattern_.set({});
+    std::ranges::sort_heap(best_);
+    for (std::size_t cell = row * k_; const auto& [edits, found] : best_) {
+      result.distances[cell] = static_cast<double>(edits);
+      result.rows[cell++] = found;
+    }
+  }
+
+ private:
+  using Ranked = std::pair<std::size_t, Id>;
+
+  [[nodiscard]] std::size_t reach() const { return best_.front().first; }
+
+  /// Takes the lengths nearest to the query's first, so that the reach falls early.
+  void scan(Id own) {
+    const auto groups = strings_.groups();
+    const std::size_t length = pattern_.text().size();
+    std::size_t longer = strings_.first_group_from(length);
+    std::size_t shorter = longer;  // One past the next.
+    const auto gap = [&](std::size_t group) {
+      return group < groups.size() ? length_gap(groups[group].length, length) : SIZE_MAX;
+    };
+    while (std::min(gap(longer), gap(shorter - 1)) <= reach()) {
+      scan_group(gap(longer) <= gap(shorter - 1) ? longer++ : --shorter, own);
+    }
+  }
+
+  void scan_group(std::size_t index, Id own) {
+    constexpr Id kStretch = 8 * SlicedStrings::kBlock;
+    const SortedStrings::Group& group = strings_.groups()[index];
+    const Text query = pattern_.text();
+    const std::size_t gap = length_gap(group.length, query.size());
+    for (Id begin = group.begin; begin < group.end && gap <= reach(); begin += kStretch) {
+      if (begin > group.begin || reach() > 4) executor_.poll();
+      candidates_.clear();
+      sliced_.candidates(query, index, begin, std::min(begin + kStretch, group.end), reach(),
+                         candidates_);
+      for (const Id place : candidates_) {
+        offer(pattern_.distance(strings_.text(group, place), reach()), strings_.row(place), own);
+      }
+    }
+  }
+
+  void offer(std::size_t edits, Id row, Id own) {
+    for (; Ranked{edits, row} < best_.front() && row != kNoId;
+         row = strings_.distinct().next_copy(row)) {
+      if (row == own) continue;
+      std::ranges::pop_heap(best_);
+      best_.back() = {edits, row};
+      std::ranges::push_heap(best_);
+    }
+  }
+
+  const SortedStrings& strings_;
+  const SlicedStrings& sliced_;
+  EditPattern pattern_;
+  std::size_t k_;
+  Executor& executor_;
+  std::vector<Ranked> best_;  ///< A heap with the worst in front. Its empty places have no row.
+  std::vector<Id> candidates_;
+};
+
+}  // namespace
+}  // namespace search
+
+Neighbors nearest_strings(StringsView strings, std::optional<StringsView> queries, std::int64_t k,
+                          const EditOptions& options) {
+  search::check_strings(strings, "strings");
+  if (queries) search::check_strings(*queries, "queries");
+  search::BoundedSearch{strings.size(), queries ? std::optional(queries->size()) : std::nullopt, k,
+                        "strings"}
+      .check();
+  Executor executor(options.run);
+  const search::SortedStrings sorted(strings, executor);
+  const search::SlicedStrings sliced(sorted, executor);
+  const StringsView asked = queries.value_or(strings);
+  const auto count = static_cast<std::size_t>(k);
+  Neighbors result{count, result_vector<double>(asked.size() * count),
+                   result_vector<std::int64_t>(asked.size() * count)};
+  executor.stage("finding neighbours");
+  executor.for_tracked_blocks(asked.size(), 8, 1.0, [&](std::size_t begin, std::size_t end) {
+    search::NearestStrings search(sorted, sliced, count, options.metric, executor);
+    for (std::size_t row = begin; row < end; ++row) {
+      search.find(sorted.alphabet().spell(asked[row]), queries ? kNoId : static_cast<Id>(row), row,
+                  result);
+    }
+  });
+  return result;
+}
+
+}  // namespace lowdist
