@@ -8,7 +8,7 @@
 #include "core/fail.h"
 #include "core/random.h"
 #include "search/one_probe.h"
-#include "sketch/screen.h"
+#include "sketch/cells.h"
 
 namespace lowdist::lsh {
 namespace {

@@ -8,7 +8,7 @@
 #include "kernels/dispatch.h"
 #include "kernels/distance.h"
 #include "kernels/values.h"
-#include "sketch/screen.h"
+#include "sketch/cells.h"
 
 namespace lowdist {
 namespace {
@@ -112,13 +112,9 @@ HashedItems::HashedItems(const Items& items, Distance distance, Role role, std::
            name, largest, kLeast, kLargest);
     }
     rows_ = Rows(*points);
-  } else if (role == Role::data) {
-    rows_ = space_.emplace(*points, std::nullopt, Metric::cosine, executor).points();
-  } else {
-    // A Space takes queries only beside points.
-    const std::vector<double> ones(columns, 1.0);
-    const PointsView beside(ones.data(), 1, columns);
-    rows_ = space_.emplace(beside, *points, Metric::cosine, executor).queries();
+  } else if (size_ > 0) {
+    const neighbors::SpaceOptions named{.points_name = name};
+    rows_ = space_.emplace(*points, std::nullopt, Metric::cosine, executor, named).points();
   }
 }
 

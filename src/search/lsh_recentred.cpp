@@ -6,8 +6,8 @@
 
 #include "kernels/distance.h"
 #include "search/lsh_layout.h"
+#include "sketch/cells.h"
 #include "sketch/collisions.h"
-#include "sketch/screen.h"
 
 namespace lowdist::search {
 namespace {

@@ -1,6 +1,7 @@
 """Hashes against their formulas, and every stated probability against many seeds."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -88,6 +89,18 @@ def test_minhashes_are_independent_and_the_same_in_every_process():
     )
     here = lsh.MinHash(8).hash([[np.int8(7), 2**70, ("a", 1), b"a", "a"]])
     assert printed.decode().strip() == str(here.tolist())
+
+
+def test_a_row_hashes_alike_in_any_batch_and_after_pickling():
+    X = np.random.default_rng(5).normal(size=(300, 200))
+    for call in (
+        lsh.Gaussian(200, 37, 1e-13, seed=3).hash,  # So narrow that the last bits count.
+        lsh.CrossPolytope(200, 3, seed=3).hash,
+        lsh.BitSketch(200, 70, "manhattan", scale=9, seed=3).sketch,
+    ):
+        np.testing.assert_array_equal(
+            pickle.loads(pickle.dumps(call))(X[133:134]), call(X)[133:134]
+        )
 
 
 SCALES = {"euclidean": 1, "manhattan": 1, "hamming": 0.2, "cosine": None, "jaccard": None}

@@ -24,11 +24,18 @@ class Family:
         self, columns: int, hashes: int, seed: int,
         width: float = 1.0, dim: int = 2, hadamard: bool = False,
     ) -> None:  # fmt: skip
+        self._arguments = columns, hashes, seed, width, dim, hadamard
         self.hashes = as_integer(hashes, "hashes")
         self._functions = _core.HashFamily(
             getattr(_core.Family, self._name), as_integer(columns, "columns"), self.hashes,
             as_real(width, "width"), as_integer(dim, "dim"), hadamard, as_seed(seed),
         )  # fmt: skip
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._arguments
+
+    def __setstate__(self, arguments: tuple[Any, ...]) -> None:
+        self._draw(*arguments)
 
     def hash(
         self, X: Any, *, threads: int | None = None, progress: Progress | None = None

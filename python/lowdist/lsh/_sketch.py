@@ -1,5 +1,6 @@
 """A few bits for each item, from which distances can be estimated."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ class BitSketch:
         seed: int = 0,
     ) -> None:
         self.bits, self.metric = as_integer(bits, "bits"), as_name(metric, "metric")
+        self._remake = partial(type(self), columns, bits, metric, scale=scale, seed=seed)
         self._sketcher = _core.BitSketch(
             metric,
             0 if columns is None else as_integer(columns, "columns"),
@@ -46,6 +48,9 @@ class BitSketch:
             0.0 if scale is None else as_real(scale, "scale"),
             as_seed(seed),
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._remake, ()
 
     def sketch(
         self, X: Any, *, threads: int | None = None, progress: Progress | None = None
