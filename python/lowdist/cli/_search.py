@@ -1,0 +1,228 @@
+"""The searches of `lowdist search`, from its files to its report."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import lowdist
+from lowdist import tables
+from lowdist._arrays import Floats, Integers
+from lowdist._names import fold
+from lowdist.cli._job import Job
+from lowdist.tables import counted, listed
+
+_ANSWERS = ("neighbor", "neighbor_distance", "duplicate_of", "duplicate_group", "match_count")
+_OPTIONS = {
+    "k": "-k",
+    "closest": "--closest",
+    "max_pairs": "--max-pairs",
+    "recall": "--recall",
+    "raise limit": "raise --max-pairs",
+}
+_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class _Claim:
+    sentence: str
+    exact: bool = True
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
+class Search(Job):
+    """The rows that ask are those of QUERIES, or else those of FILE itself."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        excluded = args.exclude
+        args.exclude = excluded + [args.id] * (args.id is not None)
+        if args.queries is not None:
+            outputs = [path for path in (args.output, args.pairs) if path is not None]
+            tables.check_destinations(outputs, [args.queries])
+        super().__init__(args, answers=_ANSWERS, other_outputs=[args.pairs], option_names=_OPTIONS)
+        self.asking, self.queries = self.table, self.points
+        self.order = list(range(len(self.table.columns)))
+        self.lines: list[str] = []
+        self.facts: dict[str, Any] = {"metric": args.metric.lower()}
+        self.unit = " km" * self.geographic
+        if args.queries is not None:
+            with self._timed("read"):
+                self._read_queries(excluded)
+        self.found_names, self.asking_names = self._names(self.table), self._names(self.asking)
+
+    def _read_queries(self, excluded: list[str]) -> None:
+        asking = self.asking = self._read(self.args.queries, _ANSWERS, excluded)
+        file, own = asking.sheet.file, self.table
+        for notice in asking.notices:
+            self.notice(f"{file}: {notice}")
+        if any(own.sheet.headings) and any(asking.sheet.headings) and not self.geographic:
+            self.order = [self._position_in_queries(name) for name in own.columns]
+        elif len(asking.columns) != len(own.columns):
+            raise ValueError(
+                f"{file} has {counted(len(asking.columns), 'numeric column')} and "
+                f"{own.sheet.file} has {len(own.columns)}, but they must match. See --columns."
+            )
+        in_place = self.order == list(range(len(asking.columns)))
+        self.queries = self._in_units(asking.values if in_place else asking.values[:, self.order])
+        unused = np.delete(asking.columns, self.order).tolist()
+        self.lines.append(
+            f"{Path(file).name}: {counted(len(asking.rows), 'row')} to look up"
+            + f" ({asking.dropped:,} more dropped)" * bool(asking.dropped)
+            + f", without {listed(unused)}" * bool(unused)
+        )
+        self.facts |= {"queries": len(asking.rows), "dropped_queries": asking.dropped}
+
+    def _position_in_queries(self, name: str) -> int:
+        columns = self.asking.columns
+        if name in columns:
+            return columns.index(name)
+        if len(alike := [i for i, other in enumerate(columns) if fold(other) == fold(name)]) == 1:
+            return alike[0]
+        reason = self.asking.left_out.get(name)
+        raise ValueError(
+            f'{self.asking.sheet.file}: the column "{name}", which {self.table.sheet.file} has, '
+            f"is {f'left out ({reason})' if reason else 'missing'}. Choose others with --columns."
+        )
+
+    def _restated(self, message: str) -> str:
+        place = re.match(r"queries, row (\d+)(?:, column (\d+))?", message)
+        if place is None:
+            return super()._restated(message)
+        column = self.order[int(place[2])] if place[2] else None
+        return self.asking.where(int(place[1]), column) + super()._restated(message[place.end() :])
+
+    def _names(self, table: tables.Table) -> NDArray[Any]:
+        """What each row is called in the output, and last what no row is called."""
+        own, sheet = self.table.sheet, table.sheet
+        if self.args.id is not None and (sheet is own or any(sheet.headings)):
+            column = own.names[tables.find_columns(own, [self.args.id])[0]]
+            if column in sheet.names:
+                cells = sheet.arrow()[sheet.names.index(column)].take(table.rows).to_pylist()
+                return np.array(
+                    ["" if cell is None else str(cell) for cell in [*cells, ""]], object
+                )
+        return np.append(table.rows, -1)
+
+    def nearest(self) -> None:
+        args = self.args
+        claim = _Claim(f"Exact: the {counted(args.k, 'nearest row')} of each, by {args.metric}.")
+        with self.library_call() as options:
+            if args.queries is None:
+                distances, rows = lowdist.knn(self.points, args.k, metric=args.metric, **options)
+            else:
+                index, running = self._index(options)
+                distances, rows = index.search(self.queries, args.k, args.recall, **running)
+                if args.recall < 1:
+                    promise = index.calibrate(args.k, args.recall, **running)
+                    claim = _Claim(str(promise), promise.exact)
+                    self.facts["recall"] = promise.lower_bound
+        answers = {f"neighbor_{i + 1}": self.found_names[rows[:, i]] for i in range(args.k)}
+        answers |= {f"neighbor_distance_{i + 1}": distances[:, i] for i in range(args.k)}
+        self.write_answers(answers, self.asking)
+        if args.pairs is not None:
+            self._write_pairs(np.arange(rows.size) // args.k, rows.ravel(), distances.ravel())
+        first = distances[:, 0]
+        self._show("First", np.arange(len(rows)), rows[:, 0], first)
+        self.lines.append(
+            f"Distance to the nearest: least {first.min():.6g}, median {np.median(first):.6g}, "
+            f"most {first.max():.6g}{self.unit}"
+        )
+        self._finish(claim, {"k": args.k, "median_nearest_distance": float(np.median(first))})
+
+    def within(self) -> None:
+        with self.library_call() as options:
+            index, running = self._index(options)
+            distances, rows, offsets = index.within(
+                self.queries, self.args.radius, limit=self.args.max_pairs, **running
+            )
+        counts = np.diff(offsets)
+        nearest = np.where(counts > 0, offsets[:-1], len(rows))
+        answers = {
+            "neighbor": self.found_names[np.append(rows, -1)[nearest]],
+            "neighbor_distance": np.append(distances, np.inf)[nearest],
+            "match_count": counts,
+        }
+        self.write_answers(answers, self.asking)
+        asked = np.repeat(np.arange(len(counts)), counts)
+        self._write_pairs(asked, rows, distances)
+        matched = int(np.count_nonzero(counts))
+        self.lines.append(f"Matches: {len(rows):,}, for {matched:,} of the queries")
+        self._show("First", asked, rows, distances)
+        self._finish_radius({"pairs": len(rows), "matched_queries": matched})
+
+    def near_duplicates(self) -> None:
+        args = self.args
+        with self.library_call() as options:
+            found = lowdist.near_duplicates(self.points, args.radius, args.metric, **options)
+            if args.pairs is not None:
+                pairs, distances = lowdist.similar_pairs(
+                    self.points, args.radius, args.metric, max_pairs=args.max_pairs, **options
+                )
+        names = self.found_names
+        answers = (names[found.duplicate_of], names[found.groups], found.matches)
+        self.write_answers(dict(zip(_ANSWERS[2:], answers, strict=True)))
+        if args.pairs is not None:
+            self._write_pairs(pairs[:, 0], pairs[:, 1], distances)
+        sizes = np.bincount(found.groups)
+        facts = {
+            "pairs": int(found.matches.sum()) // 2,
+            "duplicates": int((found.duplicate_of >= 0).sum()),
+            "groups": int((sizes > 1).sum()),
+        }
+        self.lines.append(
+            f"Found: {counted(facts['pairs'], 'pair')} in {counted(facts['groups'], 'group')}; "
+            f"{counted(facts['duplicates'], 'row')} with an earlier row as close"
+        )
+        if facts["groups"]:
+            self.lines.append(f"Sizes: {listed(np.sort(sizes[sizes > 1])[::-1].tolist(), 10)}")
+        self._finish_radius(facts)
+
+    def closest(self) -> None:
+        args = self.args
+        with self.library_call() as options:
+            pairs, distances = lowdist.similar_pairs(
+                self.points, metric=args.metric, closest=args.closest, max_pairs=args.max_pairs,
+                **options,
+            )  # fmt: skip
+        self._write_pairs(pairs[:, 0], pairs[:, 1], distances)
+        self._show("Closest", pairs[:, 0], pairs[:, 1], distances)
+        claim = f"Exact: the {counted(len(pairs), 'closest pair')} by {args.metric}"
+        self._finish(
+            _Claim(f"{claim}, up to {distances[-1]:.6g}{self.unit} apart."),
+            {"pairs": len(pairs), "radius": float(distances[-1])},
+        )
+
+    def _index(self, options: Mapping[str, Any]) -> tuple[lowdist.Index, dict[str, Any]]:
+        """The index of FILE, and the options that its searches take."""
+        running = {name: options[name] for name in ("threads", "progress")}
+        return lowdist.Index(self.points, self.args.metric, **options), running
+
+    def _write_pairs(self, asked: Integers, found: Integers, distances: Floats) -> None:
+        if self.args.pairs is not None:
+            ends = {"src": self.asking_names[asked], "dst": self.found_names[found]}
+            self.write(self.args.pairs, ends | {"distance": distances})
+
+    def _show(self, title: str, asked: Integers, found: Integers, distances: Floats) -> None:
+        shown = [
+            f"{self.asking_names[one]} to {self.found_names[other]} ({distance:.6g}{self.unit})"
+            for one, other, distance in zip(asked[:_SHOWN], found, distances, strict=False)
+        ]
+        if shown:
+            self.lines.append(f"{title}: {', '.join(shown)}")
+
+    def _finish_radius(self, facts: Mapping[str, Any]) -> None:
+        radius = self.args.radius
+        claim = _Claim(f"Exact: every pair within {radius:g}{self.unit}, by {self.args.metric}.")
+        self._finish(claim, {"radius": radius, **facts})
+
+    def _finish(self, claim: _Claim, facts: Mapping[str, Any]) -> None:
+        self.report(claim, self.lines, self.facts | dict(facts))

@@ -1,0 +1,71 @@
+"""`lowdist search`: nearest neighbours and near-duplicates."""
+
+from __future__ import annotations
+
+import argparse
+
+from lowdist.cli import _options
+from lowdist.cli._options import non_negative, whole_number
+
+SUMMARY = "Find each query's nearest rows in a file, or the near-duplicates within one file."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE [QUERIES] (-k K | --radius R | --closest M) [-o FILE] [options]"
+    group = parser.add_argument_group(
+        "search", "Choose one of the first three. Without QUERIES, FILE is searched against itself."
+    )
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("-k", type=whole_number(1), help="the K nearest rows")
+    add("--radius", metavar="R", type=non_negative, help="every pair that is at most R apart")
+    add("--closest", metavar="M", type=whole_number(1), help="the M closest pairs of FILE's rows")
+    group.add_argument(
+        "--recall",
+        metavar="SHARE",
+        type=non_negative,
+        default=1.0,
+        help="with QUERIES and -k: find at least this share of the true neighbours, on average, "
+        "if that is faster (default: 1, exact)",
+    )
+
+    _options.add_input(parser)
+    parser.add_argument("queries", metavar="QUERIES", nargs="?", help="a file of rows to look up")
+    add = _options.add_output(parser, "their neighbours or duplicates", plot=False)
+    add("--pairs", metavar="FILE", help="write one row for each pair: src, dst, distance")
+    add("--id", metavar="COLUMN", help="name rows by this column of FILE, and not by number")
+    add(
+        "--max-pairs",
+        metavar="N",
+        type=whole_number(0, 2**63 - 1),
+        default=100_000_000,
+        help="refuse to list more pairs than this (default: 100000000)",
+    )
+    _options.add_run(parser, verify=False)
+
+
+def _check_combination(args: argparse.Namespace) -> None:
+    if args.closest is not None and args.queries is not None:
+        raise ValueError("--closest is for one file. With QUERIES, pass -k or --radius.")
+    if args.closest is not None and args.output is not None:
+        raise ValueError("--closest finds pairs, not an answer for each row. Pass --pairs FILE.")
+    if args.recall != 1 and (args.k is None or args.queries is None):
+        raise ValueError("--recall needs QUERIES and -k. The other searches are always exact.")
+    if args.metric == "inner_product" and (args.k is None or args.queries is None):
+        raise ValueError("--metric inner_product needs QUERIES and -k.")
+    if args.file == args.queries == "-":
+        raise ValueError("FILE and QUERIES cannot both be standard input.")
+
+
+def run(args: argparse.Namespace) -> None:
+    _check_combination(args)
+    from lowdist.cli._search import Search
+
+    search = Search(args)
+    if args.k is not None:
+        search.nearest()
+    elif args.closest is not None:
+        search.closest()
+    elif args.queries is None:
+        search.near_duplicates()
+    else:
+        search.within()
