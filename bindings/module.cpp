@@ -12,6 +12,7 @@ void bind_embed(nb::module_& module);
 void bind_facility(nb::module_& module);
 void bind_distributed(nb::module_& module);
 void bind_hausdorff(nb::module_& module);
+void bind_centers(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
 void bind_index(nb::module_& module);
 void bind_k_means(nb::module_& module);
@@ -45,6 +46,7 @@ NB_MODULE(_core, module) {
   bindings::bind_facility(module);
   bindings::bind_distributed(module);
   bindings::bind_hausdorff(module);
+  bindings::bind_centers(module);
   bindings::bind_hdbscan(module);
   bindings::bind_index(module);
   bindings::bind_k_means(module);

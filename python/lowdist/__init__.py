@@ -9,9 +9,11 @@ from lowdist._core import version as __version__
 from lowdist._edits import edit_distance, nearest_strings, similar_strings
 from lowdist._facility import Facilities, facility_location, k_median
 from lowdist._hausdorff import HausdorffPair, hausdorff, hausdorff_pair
+from lowdist._farthest_first import FarthestFirst, farthest_first
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._index import Audit, Calibration, Index, Matches
 from lowdist._k_means import k_means
+from lowdist._k_center import KCenter, k_center
 from lowdist._knn import knn
 from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._nearest_sets import nearest_sets
@@ -34,9 +36,11 @@ __all__ = [
     "CondensedTree",
     "Facilities",
     "HausdorffPair",
+    "FarthestFirst",
     "Hdbscan",
     "Index",
     "Matches",
+    "KCenter",
     "MaxCut",
     "NearDuplicates",
     "Partition",
@@ -56,6 +60,10 @@ __all__ = [
     "iter_similar_pairs",
     "k_means",
     "k_median",
+    "farthest_first",
+    "hdbscan",
+    "iter_similar_pairs",
+    "k_center",
     "knn",
     "linkage",
     "lsh",

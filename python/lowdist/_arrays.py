@@ -37,6 +37,19 @@ def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
     return np.require(array, requirements=["C", "A"])
 
 
+def as_rows(given: ArrayLike, name: str, count: int) -> Integers:
+    """Return row numbers from one, several, or a mask of all `count` rows."""
+    rows = np.atleast_1d(np.asarray(sorted(given) if isinstance(given, set) else given))
+    if rows.dtype.kind == "b" and rows.shape == (count,):
+        return np.flatnonzero(rows)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise ValueError(
+            f"{name} must be row numbers, or a mask of the {count} rows, but it has type "
+            f"{rows.dtype.name} and shape {rows.shape}"
+        )
+    return rows.astype(np.int64)
+
+
 def _from_array(data: Any, name: str) -> NDArray[Any]:
     if hasattr(data, "toarray"):
         raise ValueError(f"{name} is a sparse matrix. Pass {name}.toarray()")

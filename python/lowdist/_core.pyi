@@ -5,7 +5,9 @@ from lowdist._arrays import Floats, Integers, Points
 from lowdist._facility import Facilities
 from lowdist._facility import Options as FacilityOptions
 from lowdist._hausdorff import HausdorffPair
+from lowdist._farthest_first import FarthestFirst
 from lowdist._hdbscan import Hdbscan, Selection
+from lowdist._k_center import Constraints, KCenter
 from lowdist._max_cut import MaxCut
 from lowdist._pairs import Join
 from lowdist._partition import Partition
@@ -160,6 +162,30 @@ def nearest_strings(
 def bounding_cube(sets: PointSets, run: RunOptions, /) -> tuple[Floats, float]: ...
 def spread_landmarks(sets: PointSets, count: int, metric: str, run: RunOptions, /) -> Integers: ...
 def embedded_distances(first: Embedding, second: Embedding, run: RunOptions, /) -> Floats: ...
+def fingerprint(points: Points, run: RunOptions, /) -> int: ...
+def farthest_first(
+    points: Points, k: int, start: Integers, metric: str, run: RunOptions, /
+) -> dict[str, Any]: ...
+def nearest_picks(
+    points: Points, picks: Integers, metric: str, run: RunOptions, /
+) -> tuple[Integers, Floats]: ...
+def verify_farthest_first(
+    result: FarthestFirst, points: Points, brute: bool, run: RunOptions, /
+) -> None: ...
+def proportional_quotas(sizes: list[int], k: int, /) -> list[tuple[int, int]]: ...
+def equal_quotas(names: list[str], sizes: list[int], k: int, /) -> list[tuple[int, int]]: ...
+def k_center(
+    points: Points,
+    k: int,
+    constraints: Constraints,
+    metric: str,
+    method: str,
+    eps: float,
+    effort: int,
+    run: RunOptions,
+    /,
+) -> tuple[dict[str, Any], tuple[Integers, Integers, Integers]]: ...
+def verify_k_center(result: KCenter, points: Points, brute: bool, run: RunOptions, /) -> None: ...
 def spanning_tree(
     points: Points, metric: str, eps: float, min_samples: int, run: RunOptions, /
 ) -> dict[str, Any]: ...

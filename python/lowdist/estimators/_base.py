@@ -1,12 +1,14 @@
 """What the estimators share."""
 
 import math
+import numbers
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from lowdist._arrays import as_points
@@ -43,6 +45,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 class Clusterer(ClusterMixin, Estimator):  # type: ignore[misc]
     pass
+
+
+def seed_from(random_state: Any) -> int:
+    """A seed from scikit-learn's `random_state`. A whole number is the seed itself."""
+    if isinstance(random_state, numbers.Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def labels_below(tree: SpanningTree, height: float, name: str) -> NDArray[np.int64]:

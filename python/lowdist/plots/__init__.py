@@ -9,9 +9,10 @@ from lowdist._hdbscan import Hdbscan
 from lowdist._tree import SpanningTree
 from lowdist.plots._condensed_tree import condensed_tree
 from lowdist.plots._dendrogram import dendrogram
+from lowdist.plots._picks import picks
 from lowdist.plots._scatter import scatter
 
-__all__ = ["condensed_tree", "dendrogram", "overview", "scatter"]
+__all__ = ["condensed_tree", "dendrogram", "overview", "picks", "scatter"]
 
 
 def overview(

@@ -32,16 +32,40 @@ def scatter(
     Haversine rows make a map, and rows of more than two columns are drawn on their first two
     principal components. `columns` names the axes; a DataFrame's own names are the default.
     """
+    ax = axes_or_new(ax)
+    x, y = lay_out(X, ax, metric, columns)
+    rows = len(x)
+    colouring = Colouring(np.zeros(rows, int) if labels is None else labels, rows)
+    usual = dot_size(rows)
+    for shade in range(NOISE, len(PALETTE) - 1):
+        # One line of markers for each colour draws many times faster than Axes.scatter.
+        chosen = np.flatnonzero(colouring.shades == shade)
+        if len(chosen):
+            size = usual if len(chosen) > _FEW_ROWS else max(usual, 4)
+            ax.plot(x[chosen], y[chosen], rasterized=rows > 10_000, **_dots(shade, size))
+
+    count, title = len(colouring.clusters), f"{rows:,} row{'s' * (rows != 1)}"
+    if labels is not None:
+        noise = f", {colouring.noise / rows:.1%} noise" if colouring.noise else ""
+        title = f"{count:,} cluster{'s' * (count != 1)} in {title}{noise}"
+    ax.set_title(title)
+    if legend and labels is not None:
+        _add_legend(ax, colouring)
+    return ax
+
+
+def lay_out(
+    X: ArrayLike, ax: Axes, metric: str, columns: Sequence[object] | None
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Set up the axes for these rows, and return where each row goes on them."""
     points = as_points(X, metric)
     rows, width = points.shape
     if columns is None:
         columns = list(getattr(X, "columns", (f"column {j}" for j in range(width))))
     if len(columns) != width:
         raise ValueError(f"columns has {len(columns)} names, but X has {width} columns")
-    colouring = Colouring(np.zeros(rows, int) if labels is None else labels, rows)
     metric = _core.metric_name(metric)
 
-    ax = axes_or_new(ax)
     x: NDArray[Any]
     y: NDArray[Any]
     if metric == "haversine":
@@ -58,23 +82,11 @@ def scatter(
     # A dollar sign or a backslash in a column's name is not a formula.
     ax.set_xlabel(names[0], parse_math=False, usetex=False)
     ax.set_ylabel(names[1], parse_math=False, usetex=False)
+    return x, y
 
-    usual = float(np.clip(250 / np.sqrt(rows), 0.7, 6))
-    for shade in range(NOISE, len(PALETTE) - 1):
-        # One line of markers for each colour draws many times faster than Axes.scatter.
-        chosen = np.flatnonzero(colouring.shades == shade)
-        if len(chosen):
-            size = usual if len(chosen) > _FEW_ROWS else max(usual, 4)
-            ax.plot(x[chosen], y[chosen], rasterized=rows > 10_000, **_dots(shade, size))
 
-    count, title = len(colouring.clusters), f"{rows:,} row{'s' * (rows != 1)}"
-    if labels is not None:
-        noise = f", {colouring.noise / rows:.1%} noise" if colouring.noise else ""
-        title = f"{count:,} cluster{'s' * (count != 1)} in {title}{noise}"
-    ax.set_title(title)
-    if legend and labels is not None:
-        _add_legend(ax, colouring)
-    return ax
+def dot_size(rows: int) -> float:
+    return float(np.clip(250 / np.sqrt(rows), 0.7, 6))
 
 
 def _dots(shade: int, size: float) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from lowdist.tables._choose import find_columns
 from lowdist.tables._files import check_destinations, check_suffix, whole_file
+from lowdist.tables._labels import label_key, read_labels
 from lowdist.tables._read import read_table
 from lowdist.tables._table import Table
 from lowdist.tables._words import counted, listed
@@ -14,7 +15,9 @@ __all__ = [
     "check_suffix",
     "counted",
     "find_columns",
+    "label_key",
     "listed",
+    "read_labels",
     "read_table",
     "whole_file",
     "write_columns",

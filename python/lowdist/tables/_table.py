@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,19 @@ class Table:
         """The file, line and column name of `values[row, column]`."""
         position = None if column is None else self.positions[column]
         return self.sheet.where(int(self.rows[row]), position)
+
+    def take(self, rows: NDArray[np.int64]) -> Table:
+        """The table of some rows of `values` alone, to write."""
+        sheet, places = self.sheet, self.rows[rows]
+        cells = (
+            sheet.cells[places] if isinstance(sheet.cells, np.ndarray) else sheet.cells.take(places)
+        )
+        lines = None if sheet.lines is None else sheet.lines[places]
+        values = self.values[rows]
+        part = replace(sheet, cells=cells, lines=lines, short_rows={})
+        return replace(
+            self, values=values, all_values=values, rows=np.arange(len(rows)), sheet=part
+        )
 
     def spread(self, answer: NDArray[Any]) -> pa.ChunkedArray:
         """An answer for `values` as a column for the whole file, blank in the dropped rows."""

@@ -107,7 +107,7 @@ def _typed(cells: pa.ChunkedArray, values: NDArray[Any] | None) -> pa.ChunkedArr
 def _array(columns: list[pa.ChunkedArray], names: list[str]) -> NDArray[Any]:
     """A matrix if one number type holds every column, and otherwise an array of named records."""
     arrays = [
-        column.to_numpy() if _is_numeric(column) else np.array(_text(column).to_pylist(), str)
+        column.to_numpy() if _is_numeric(column) else np.array(as_text(column).to_pylist(), str)
         for column in columns
     ]
     if len(arrays) == 1:
@@ -126,7 +126,7 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
 
-def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         column = pc.cast(column, pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists, structures and raw bytes.
@@ -137,7 +137,7 @@ def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _csv_cells(column: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
     """Cells as typed, quoted where they must be, and with formulas made harmless."""
-    cells = _text(column)
+    cells = as_text(column)
     if _is_numeric(column):
         return cells
     if (values := plain_numbers(cells)) is not None and np.isfinite(values).all():
