@@ -50,7 +50,14 @@ class Polisher {
         search_.step(budget_);
       }
     }
-    if (best_.key > problem_.bound) check();
+    if (best_.key <= problem_.bound) return;
+    check();
+    // A witness must spend the outliers' allowance on something.
+    std::vector<Id> outliers;
+    for (Id row = 0; row < assignment_.size(); ++row) {
+      if (assignment_[row].key > cover_ && !incidence_.is_target(row)) outliers.push_back(row);
+    }
+    incidence_.add_targets(outliers, best_.key, budget_);
   }
 
  private:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hdbscan_oracle import numbered_by_first_row
-from lowdist.estimators import HDBSCAN, SingleLinkage
+from lowdist.estimators import HDBSCAN, KCenter, SingleLinkage
 from sklearn import cluster
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 X = make_blobs(300, centers=5, center_box=(-20, 20), random_state=0)[0]
 
 
-@parametrize_with_checks([SingleLinkage(), HDBSCAN()])
+@parametrize_with_checks([SingleLinkage(), HDBSCAN(), KCenter(effort=100)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -116,7 +116,7 @@ def test_predict_refuses_swapped_columns():
         HDBSCAN().fit(frame).predict(frame[["north", "east"]])
 
 
-@pytest.mark.parametrize("estimator", [SingleLinkage(), HDBSCAN()])
+@pytest.mark.parametrize("estimator", [SingleLinkage(), HDBSCAN(), KCenter(effort=100)])
 def test_input_gets_lowdists_checks(estimator):
     with pytest.raises(ValueError, match="row 4"):
         estimator.fit(np.ma.masked_where(np.isin(X, X[4]), X))
