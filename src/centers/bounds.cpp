@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "centers/assignment.h"
+
 namespace lowdist::centers {
 namespace {
 
@@ -34,7 +36,27 @@ double key_to_serve(Problem& problem, Id row, double best, SizeKeys& size_keys, 
   return least;
 }
 
+/// `picks` of these rows must be picked, so that many clusters lie around them.
+void bound_by_room(Problem& problem, std::span<const Id> rows, std::size_t picks) {
+  const std::size_t needed = picks * problem.rules.min_size;
+  if (rows.size() >= needed) return;
+  const Assignment nearest = nearest_assignment(problem.balls, rows);
+  const double key = radius_of(nearest, problem.rows() - needed);
+  if (key <= problem.bound) return;
+  RadiusWitness witness;
+  for (const Nearest& row : nearest) witness.districts.push_back(row.key < key ? 0 : -1);
+  problem.prove(key, std::move(witness));
+}
+
 }  // namespace
+
+void bound_by_small_groups(Problem& problem) {
+  const Rules& rules = problem.rules;
+  bound_by_room(problem, rules.required, rules.required.size());
+  for (std::size_t group = 0; rules.has_quotas && group < rules.open_groups(); ++group) {
+    bound_by_room(problem, *rules.members(group), rules.least[group]);
+  }
+}
 
 void bound_by_pairs(Problem& problem, const Pivots& pivots) {
   if (pivots.next == kNoId) return;

@@ -16,6 +16,9 @@ void bound_by_pairs(Problem& problem, const Pivots& pivots);
 void bound_by_lonely_rows(Problem& problem, std::span<const Id> rows, double best,
                           SizeKeys& size_keys, double steps);
 
+/// The picks that a small group must supply, or the required rows, need rows from farther away.
+void bound_by_small_groups(Problem& problem);
+
 /// Looks for weights on the targets that no permitted picks can carry.
 void bound_by_weights(Problem& problem, const Incidence& incidence, double best,
                       SizeKeys& size_keys);

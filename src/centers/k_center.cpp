@@ -63,6 +63,7 @@ void improve(Problem& problem, const Pivots& pivots, Solution& best, Balancer& b
   const auto effort = static_cast<double>(problem.options.effort);
   if (best.key == kInfinity && effort == 0.0) return;
   if (best.key == kInfinity) best.key = balancer.radius(best.picks);
+  if (effort > 0.0) bound_by_small_groups(problem);
   SizeKeys size_keys(problem);
   bound_by_lonely_rows(problem, pivots.rows, best.key, size_keys, 2000.0 + effort / 4.0);
   if (effort == 0.0 || best.key <= problem.bound) return;

@@ -106,9 +106,7 @@ std::vector<std::vector<NearRow>> Balls::nearest_rows(std::span<const Id> sites,
 void Balls::nearest_sites(std::span<const Id> sites, Among among, std::span<Nearest> nearest) {
   // An index of the sites takes a fixed time for each row, whether it is asked about or not.
   const std::size_t count = among ? among->size() : rows();
-  const std::size_t dims = space_.points().dims;
-  const std::size_t index_pays_from =
-      space_.norm() == Norm::hamming ? 64 : 500 + 16000 / (dims + 4);
+  const std::size_t index_pays_from = space_.norm() == Norm::hamming ? 64 : 2000;
   if (sites.size() * count > index_pays_from * rows())
     return nearest_sites_by_index(sites, nearest);
 

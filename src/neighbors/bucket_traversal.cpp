@@ -31,9 +31,9 @@ struct Farthest {
   std::size_t place;
 };
 
-/// The first largest of `Count` keys, by the lowest row.
-template <std::size_t Count>
-HWY_INLINE Farthest farthest_of(const double* keys, const double* rows) {
+/// The largest of `Count` keys, with the lowest row.
+template <std::size_t Count, class Row>
+HWY_INLINE Farthest farthest_of(const double* keys, const Row* rows) {
   Doubles top = load_doubles(keys);
   for (std::size_t place = kDoubleLanes; place < Count; place += kDoubleLanes) {
     top = hn::Max(top, load_doubles(keys + place));
@@ -48,7 +48,7 @@ HWY_INLINE Farthest farthest_of(const double* keys, const double* rows) {
     const auto place = static_cast<std::size_t>(std::countr_zero(tied));
     best = rows[place] < rows[best] ? place : best;
   }
-  return {keys[best], rows[best], best};
+  return {keys[best], static_cast<double>(rows[best]), best};
 }
 
 /// Buckets of near rows, under a tree of boxes that each know their farthest row. A new site goes
@@ -62,13 +62,16 @@ class BucketTraversal final : public neighbors::Traversal {
         dims_(rows.dims),
         order_(neighbors::z_order(rows, executor)),
         waiting_(divide_up(rows.count, kBucket)),
-        buckets_(waiting_.size() * (dims_ + 2) * kBucket) {
+        bucket_bytes_(sizeof(Bucket) +
+                      dims_ * kBucket * (rows.type == Rows::Type::float32 ? 4 : 8)),
+        buckets_(waiting_.size() * bucket_bytes_) {
     for (std::size_t entries = waiting_.size(); levels_.empty() || entries > 1;) {
       entries = divide_up(entries, kFan);
       levels_.emplace_back(entries * (2 * dims_ + 2) * kFan, kNone);
     }
-    executor.for_each(waiting_.size(), 32 * kFan,
-                      [&](std::size_t bucket) HWY_ATTR { fill(bucket); });
+    executor.for_each(waiting_.size(), 32 * kFan, [&](std::size_t bucket) HWY_ATTR {
+      source_.visit(0, [&](const auto* first) HWY_ATTR { fill(bucket, first); });
+    });
     for (std::size_t level = 1, count = waiting_.size(); level < levels_.size(); ++level) {
       for (std::size_t child = 0; child < count; ++child) enclose(level, child);
       count = divide_up(count, kFan);
@@ -88,7 +91,7 @@ class BucketTraversal final : public neighbors::Traversal {
     }
     for (const Id row : rows) {
       std::size_t entry = places_[row] / kBucket;
-      bucket(entry)[places_[row] % kBucket] = kNone;
+      bucket(entry).keys[places_[row] % kBucket] = kNone;
       for (std::size_t level = 0; level < levels_.size(); ++level, entry /= kFan) {
         node(level, entry / kFan).rows[entry % kFan] = kNone;
       }
@@ -108,6 +111,17 @@ class BucketTraversal final : public neighbors::Traversal {
     double* boxes;  ///< For each dim, the low ends and then the high ends.
   };
 
+  /// Each coordinate of its rows follows it, in the input's type.
+  struct Bucket {
+    double keys[kBucket];
+    Id rows[kBucket];
+
+    template <class T>
+    T* coordinates(std::size_t dim) {
+      return reinterpret_cast<T*>(this + 1) + dim * kBucket;
+    }
+  };
+
   struct Waiting {
     double gaps[kMaxWaiting];  ///< From each site to the bucket's box.
     Id sites[kMaxWaiting];
@@ -119,27 +133,27 @@ class BucketTraversal final : public neighbors::Traversal {
     return {start, start + kFan, start + 2 * kFan};
   }
 
-  /// Its keys, its rows, and then each coordinate.
-  HWY_INLINE double* bucket(std::size_t index) { return &buckets_[index * (dims_ + 2) * kBucket]; }
+  HWY_INLINE Bucket& bucket(std::size_t index) {
+    return *reinterpret_cast<Bucket*>(&buckets_[index * bucket_bytes_]);
+  }
 
-  void fill(std::size_t index) {
-    double* keys = bucket(index);
+  template <class T>
+  void fill(std::size_t index, const T* first_row) {
+    Bucket& filled = bucket(index);
+    const std::size_t last = order_.size() - 1;
     for (std::size_t lane = 0; lane < kBucket; ++lane) {
       const std::size_t place = index * kBucket + lane;
-      const Id row = order_[std::min(place, order_.size() - 1)];
-      source_.visit(order_[std::min(place + kBucket, order_.size() - 1)],
-                    [](const void* next) { __builtin_prefetch(next); });
-      keys[lane] = place < order_.size() ? kInfinity : kNone;
-      keys[kBucket + lane] = row;
-      source_.visit(row, [&](const auto* values) {
-        for (std::size_t dim = 0; dim < dims_; ++dim)
-          keys[(2 + dim) * kBucket + lane] = values[dim];
-      });
+      __builtin_prefetch(first_row + order_[std::min(place + kBucket, last)] * source_.stride);
+      filled.keys[lane] = place <= last ? kInfinity : kNone;
+      const Id row = filled.rows[lane] = order_[std::min(place, last)];
+      for (std::size_t dim = 0; dim < dims_; ++dim) {
+        filled.template coordinates<T>(dim)[lane] = first_row[row * source_.stride + dim];
+      }
     }
     const Node parent = node(0, index / kFan);
     parent.keys[index % kFan] = kInfinity;
     for (std::size_t dim = 0; dim < dims_; ++dim) {
-      const double* values = keys + (2 + dim) * kBucket;
+      const T* values = filled.template coordinates<T>(dim);
       Doubles low = load_doubles(values);
       Doubles high = low;
       for (std::size_t lane = kDoubleLanes; lane < kBucket; lane += kDoubleLanes) {
@@ -192,6 +206,9 @@ class BucketTraversal final : public neighbors::Traversal {
       hn::Store(gap, kDoubles, gaps + lane);
       hn::Store(corner, kDoubles, corners + lane);
     }
+    for (unsigned lanes = touched; level == 0 && lanes != 0; lanes &= lanes - 1) {
+      prefetch_bytes(&waiting_[index * kFan + std::countr_zero(lanes)], sizeof(Waiting));
+    }
     for (; touched != 0; touched &= touched - 1) {
       const auto lane = static_cast<std::size_t>(std::countr_zero(touched));
       const std::size_t child = index * kFan + lane;
@@ -220,30 +237,40 @@ class BucketTraversal final : public neighbors::Traversal {
     waiting.count = kept;
   }
 
-  Farthest refresh(std::size_t index, double bound) {
-    constexpr std::size_t kVectors = std::min<std::size_t>(8, kBucket / kDoubleLanes);
-    Waiting& waiting = waiting_[index];
-    double* keys = bucket(index);
-    drop_beyond(waiting, bound);
-    for (const Id site : std::span(waiting.sites, std::exchange(waiting.count, 0))) {
-      for (double* first = keys; first < keys + kBucket; first += kVectors * kDoubleLanes) {
-        Doubles sums[kVectors];
-        for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
-        for (std::size_t dim = 0; dim < dims_; ++dim) {
-          const Doubles value = hn::Set(kDoubles, sites_[site * dims_ + dim]);
-          const double* values = first + (2 + dim) * kBucket;
-          for (std::size_t part = 0; part < kVectors; ++part) {
-            sums[part] = accumulate<N>(sums[part],
-                                       hn::Sub(load_doubles(values + part * kDoubleLanes), value));
-          }
-        }
+  template <class T>
+  HWY_INLINE void lower_keys(Bucket& rows, const double* site) {
+    constexpr std::size_t kVectors = 8;
+    for (std::size_t first = 0; first < kBucket; first += kVectors * kDoubleLanes) {
+      Doubles sums[kVectors];
+      for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
+      for (std::size_t dim = 0; dim < dims_; ++dim) {
+        const T* values = rows.template coordinates<T>(dim) + first;
         for (std::size_t part = 0; part < kVectors; ++part) {
-          double* known = first + part * kDoubleLanes;
-          hn::StoreU(hn::Min(sums[part], load_doubles(known)), kDoubles, known);
+          sums[part] = accumulate<N>(sums[part], hn::Sub(load_doubles(values + part * kDoubleLanes),
+                                                         hn::Set(kDoubles, site[dim])));
         }
       }
+      for (std::size_t part = 0; part < kVectors; ++part) {
+        double* known = rows.keys + first + part * kDoubleLanes;
+        hn::StoreU(hn::Min(sums[part], load_doubles(known)), kDoubles, known);
+      }
     }
-    return farthest_of<kBucket>(keys, keys + kBucket);
+  }
+
+  Farthest refresh(std::size_t index, double bound) {
+    Bucket& rows = bucket(index);
+    for (std::size_t byte = 0; byte < bucket_bytes_; byte += 64)
+      __builtin_prefetch(&buckets_[index * bucket_bytes_ + byte]);
+    Waiting& waiting = waiting_[index];
+    drop_beyond(waiting, bound);
+    for (const Id site : std::span(waiting.sites, std::exchange(waiting.count, 0))) {
+      if (source_.type == Rows::Type::float32) {
+        lower_keys<float>(rows, &sites_[site * dims_]);
+      } else {
+        lower_keys<double>(rows, &sites_[site * dims_]);
+      }
+    }
+    return farthest_of<kBucket>(rows.keys, rows.rows);
   }
 
   /// Refreshes buckets below a node until its farthest row is known, or is below `rival`.
@@ -270,7 +297,8 @@ class BucketTraversal final : public neighbors::Traversal {
   Buffer<Id> order_;
   std::vector<Id> places_;  ///< The inverse of the order.
   Buffer<Waiting> waiting_;
-  Buffer<double> buckets_;
+  std::size_t bucket_bytes_;
+  Buffer<std::byte> buckets_;
   std::vector<Buffer<double>> levels_;  ///< From the buckets' parents up to the root.
   std::vector<double> sites_;
 };

@@ -52,6 +52,11 @@ Sweep::Sweep(const Space& space, Executor& executor)
       growth_(1.0F + 0x1p-11F + 2.0F * kernels::sum_tolerance(dims_)) {
   if (!is_rough()) return;
   const Rows& rows = space.points();
+  if (rows.type == Rows::Type::float32 && rows.multipliers == nullptr &&
+      std::abs(std::ilogb(space.largest())) <= kTopExponent / 2) {
+    scale_ = 1.0;
+    return;
+  }
   origin_ = middle(rows);
   if (dims_ > kShortRow) return;
   floats_ = Buffer<float>(rows.count * dims_);
@@ -69,6 +74,10 @@ Sweep::Sweep(const Space& space, Executor& executor)
 
 void Sweep::load(std::span<const Id> rows, const float** coordinates) const {
   if (!is_rough()) return;
+  if (origin_.empty()) {
+    for (const Id row : rows) *coordinates++ = space_.points().row<float>(row);
+    return;
+  }
   if (!floats_.empty()) {
     for (const Id row : rows) *coordinates++ = &floats_[row * dims_];
     return;
@@ -98,7 +107,7 @@ void Sweep::add(Sites& sites, Id row) const {
 
   // Rounding moves a pair's length by 2^-23 of the site's own and 2^-24 of itself. For squares,
   // (a + b)^2 <= (1 + t) a^2 + (1 + 1/t) b^2 with t = 2^-12 splits that into growth and slack.
-  const double own = with_norm(space_.norm(), [&](auto norm) {
+  const double own = origin_.empty() ? 0.0 : with_norm(space_.norm(), [&](auto norm) {
     return kernels::sum_in_order<norm()>(0.0, 0, dims_,
                                          [&](std::size_t dim) { return values[dim]; });
   });
@@ -121,6 +130,13 @@ kernels::RoughTile Sweep::tile(std::span<const float* const> rows, const Sites& 
 
 float Sweep::rough_limit(double key) const {
   return static_cast<float>(key * scale_ * (space_.norm() == Norm::l2 ? scale_ : 1.0));
+}
+
+void Sweep::prefetch_marked(std::span<const Id> rows, const std::uint64_t* marks,
+                            std::uint64_t valid) const {
+  for (std::size_t index = 0; !floats_.empty() && index < rows.size(); ++index) {
+    if ((marks[index] & valid) != 0) space_.points().prefetch(rows[index]);
+  }
 }
 
 template <class Visit>
@@ -170,6 +186,7 @@ void Sweep::approach(std::span<const Id> rows, const Sites& sites, double floor,
     } else {
       std::fill_n(marks, size, ~std::uint64_t{0});
     }
+    prefetch_marked({asking, size}, marks, low_bits(end - begin));
     for (std::size_t index = 0; index < size; ++index) {
       Nearest& known = nearest[asking[index]];
       const std::uint64_t unseen = low_bits(end - begin) & ~low_bits(known.seen - begin);
@@ -213,6 +230,7 @@ void Sweep::scan_tile(std::span<const Id> site_rows, std::size_t first_slot,
     } else {
       std::fill_n(marks, size, open);
     }
+    prefetch_marked({rows, size}, marks, open);
     for (std::size_t index = 0; index < size; ++index) {
       if ((marks[index] & open) == 0) continue;
       visit_marked(rows[index], all, 0, marks[index] & open, [&](std::size_t site, double key) {

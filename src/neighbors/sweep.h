@@ -60,6 +60,8 @@ class Sweep {
   [[nodiscard]] kernels::RoughTile tile(std::span<const float* const> rows, const Sites& sites,
                                         std::size_t begin, std::size_t end) const;
   [[nodiscard]] float rough_limit(double key) const;
+  void prefetch_marked(std::span<const Id> rows, const std::uint64_t* marks,
+                       std::uint64_t valid) const;
   /// Calls `visit(site, key)` for each site from `first` on that has a bit in `marks`.
   template <class Visit>
   void visit_marked(Id row, const Sites& sites, std::size_t first, std::uint64_t marks,
@@ -71,7 +73,7 @@ class Sweep {
   const Space& space_;
   std::size_t dims_;
   std::size_t block_;
-  std::vector<double> origin_;
+  std::vector<double> origin_;  ///< Empty if the rows are floats that serve as they are.
   double scale_;
   float growth_;
   Buffer<float> floats_;  ///< Of every row, if they are short.

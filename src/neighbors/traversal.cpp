@@ -45,7 +45,7 @@ class PoolTraversal final : public Traversal {
   }
 
  private:
-  static constexpr std::size_t kLeastPool = 1024;
+  static constexpr std::size_t kLeastPool = 2048;
   static constexpr std::size_t kSampleHits = 16;
   static constexpr double kLeastFloor = std::numeric_limits<double>::denorm_min();
 

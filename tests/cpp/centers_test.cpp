@@ -48,7 +48,7 @@ TEST_P(Traversals, BothBackEndsFollowThePlainLoop) {
   for (const Metric metric : inputs::kMetrics) {
     for (const std::size_t columns : {2, 70}) {
       if (metric == Metric::haversine && columns != 2) continue;
-      for (const PointSet& set : inputs::awkward(columns == 2 ? 2100 : 150, columns, metric)) {
+      for (const PointSet& set : inputs::awkward(columns == 2 ? 300 : 100, columns, metric)) {
         SCOPED_TRACE(set.name + " " + std::string(metric_name(metric)) + " " +
                      std::to_string(columns));
         Executor executor(run);
@@ -58,6 +58,17 @@ TEST_P(Traversals, BothBackEndsFollowThePlainLoop) {
         expect_plain_sequence(balls, *neighbors::traverse_buckets(balls.space(), executor), 50);
       }
     }
+  }
+}
+
+TEST(Traversal, ALargeInputGoesInRounds) {
+  const RunOptions run{.threads = 2};
+  for (const PointSet& set : inputs::awkward(9000, 3, Metric::euclidean)) {
+    SCOPED_TRACE(set.name);
+    Executor executor(run);
+    neighbors::Balls balls(set.view(), Metric::euclidean, run, executor);
+    expect_plain_sequence(balls, *neighbors::start_traversal(balls, 1), 100);
+    expect_plain_sequence(balls, *neighbors::traverse_buckets(balls.space(), executor), 100);
   }
 }
 
@@ -131,7 +142,7 @@ struct Instance {
     options.metric = inputs::kMetrics[below(6)];
     for (double& value : points.values)
       value = options.metric == Metric::haversine ? std::fmod(20.0 * value, 90.0) : value;
-    k = 1 + below(4);
+    k = 1 + below(4) + (seed % 3 == 0 ? 1 : 0);
     options.effort = below(2) * 200;
     options.method = below(2) == 0 ? CenterMethod::bisection : CenterMethod::backbones;
     CenterConstraints& constraints = options.constraints;
@@ -144,7 +155,7 @@ struct Instance {
       constraints.groups.of_row.push_back(
           seed % 3 == 0 ? static_cast<int>(row / 3 % constraints.quotas.size())
                         : below(constraints.quotas.size()));
-    constraints.min_size = below(2) * (2 + below(3));
+    constraints.min_size = seed % 3 == 0 ? 2 : below(2) * (2 + below(3));
     for (int row = below(6 * rows); std::cmp_less(row, rows); row += 1 + below(rows))
       constraints.required.push_back(row);
     constraints.outliers = below(5) == 0 ? 1 + below(2) : 0;

@@ -179,9 +179,12 @@ class Job:
         self.written.append("standard output" if path == "-" else path)
 
     def write_answers(
-        self, answers: Mapping[str, NDArray[Any]], table: tables.Table | None = None
+        self,
+        answers: Mapping[str, NDArray[Any]],
+        table: tables.Table | None = None,
+        path: str | None = None,
     ) -> None:
-        path, table = self.args.output, table or self.table
+        path, table = path or self.args.output, table or self.table
         if path is None:
             return
         if self.args.answer_only:

@@ -109,7 +109,9 @@ def run(args: argparse.Namespace) -> None:
     picked = {"pick": np.arange(len(result.rows)), "pick_size": result.sizes}
     job.write_answers(picked, job.table.take(result.rows))
     if args.labels is not None:
-        job.write_rows(args.labels, {"pick": result.labels, "pick_distance": result.distances})
+        job.write_answers(
+            {"pick": result.labels, "pick_distance": result.distances}, path=args.labels
+        )
     job.plot(lambda: _picture(job, result))
     job.report(result, *_describe(job, result, free))
 
