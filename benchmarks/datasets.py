@@ -17,6 +17,18 @@ from benchmarks import environment
 Array = NDArray[Any]
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+TSPLIB = environment.ROOT.parent / "shared/data/tsplib"
+
+
+def uniform(rng: Generator, rows: int, columns: int) -> Array:
+    return rng.random((rows, columns))
+
+
+def rl(rng: Generator, rows: int, columns: int) -> Array:
+    """One of TSPLIB's circuit boards (Reinelt 1991), such as rl5934."""
+    text = gzip.decompress((TSPLIB / f"rl{rows}.tsp.gz").read_bytes()).decode()
+    numbers = text.partition("NODE_COORD_SECTION")[2].replace("EOF", "").split()
+    return np.array(numbers, float).reshape(-1, 3)[:, 1:].copy()
 
 
 def gaussian(rng: Generator, rows: int, columns: int) -> Array:
@@ -120,7 +132,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        sheets, globe, fashion, glosses,
+        sheets, globe, fashion, glosses, uniform, rl,
     )
 }  # fmt: skip
 

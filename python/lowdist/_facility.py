@@ -106,7 +106,8 @@ class Facilities(Result):
         if self.lower_bound == 0:
             return f"{what}, with no bound on the least possible."
         above = np.ceil(1e5 * (self.ratio - 1)) / 1e3
-        return f"{what}, at most {above:g}% above the least possible ({self.lower_bound:.10g} or more)."
+        least = f"the least possible ({self.lower_bound:.10g} or more)"
+        return f"{what}, at most {above:g}% above {least}."
 
 
 def facility_location(
@@ -139,7 +140,7 @@ def facility_location(
     It needs one opening cost, and centres anywhere or among the rows.
 
     The solver runs until `cost <= (1 + eps) * lower_bound` or progress stalls, and `.ratio` is true
-    either way. For centres anywhere in more than six columns, the bound is loose. The other
+    either way. For centres anywhere in more than five columns, the bound is loose. The other
     arguments are those of `spanning_tree`.
 
     >>> facility_location([0, 1, 2, 1000], 5, sites="rows").rows.tolist()
@@ -149,7 +150,7 @@ def facility_location(
     costs = (
         np.array([as_real(np.asarray(opening_cost).item(), "opening_cost")])
         if np.ndim(opening_cost) == 0
-        else _as_amounts(opening_cost, "opening_cost")
+        else as_amounts(opening_cost, "opening_cost")
     )
     options = as_options(X, weights, sites, metric, eps, existing, existing_rows)
     run = run_options(search, seed, threads, memory, progress)
@@ -213,7 +214,7 @@ def as_options(
     open_places = places(existing, "existing")
     return Options(
         as_name(metric, "metric"),
-        None if weights is None else _as_amounts(weights, "weights"),
+        None if weights is None else as_amounts(weights, "weights"),
         sites if isinstance(sites, str) else "auto",
         places(sites, "sites"),
         None if open_places is None or len(open_places) == 0 else open_places,
@@ -227,10 +228,11 @@ def as_result(fields: dict[str, Any], X: ArrayLike) -> Facilities:
     return Facilities(**fields, columns=list(X.columns) if hasattr(X, "columns") else None)
 
 
-def _as_amounts(values: ArrayLike, name: str) -> Floats:
-    array = as_points(values, "euclidean", name) if np.ndim(values) else np.empty((0, 0))
-    if array.shape[1] != 1 or len(array) == 0:
-        raise ValueError(f"{name} needs one number for each row, but has shape {np.shape(values)}")
+def as_amounts(values: ArrayLike, name: str) -> Floats:
+    shape = np.asarray(values).shape
+    if shape[1:] not in ((), (1,)) or shape[:1] in ((), (0,)):
+        raise ValueError(f"{name} needs one number for each row, but has shape {shape}")
+    array = as_points(values, "euclidean", name)
     return np.ascontiguousarray(array[:, 0], dtype=np.float64)
 
 

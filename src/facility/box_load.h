@@ -10,7 +10,7 @@
 namespace lowdist::facility {
 
 /// In more dimensions, a useful bound would take too many boxes.
-inline constexpr std::size_t kMaxBoxDims = 6;
+inline constexpr std::size_t kMaxBoxDims = 5;
 
 using Coordinates = std::array<double, kMaxBoxDims>;
 

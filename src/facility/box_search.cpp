@@ -1,6 +1,7 @@
 #include "facility/box_search.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 namespace lowdist::facility {
@@ -10,6 +11,8 @@ namespace {
 constexpr std::size_t kSharedSplits = 4;
 /// A neighbourhood is a box whose half diagonal is at most this part of its clients' mean radius.
 constexpr double kNeighborhood = 0.125;
+
+constexpr std::size_t kWorkOfABox = 100;
 
 struct Box {
   void include(const Coordinates& point, double margin = 0.0) {
@@ -85,6 +88,7 @@ struct Terms {
   double limit;
   double slack;
   std::span<double> most_loads;
+  std::atomic<std::int64_t>& work_left;
 };
 
 class BoxSearch {
@@ -121,10 +125,7 @@ class BoxSearch {
   void explore(Box box, const Crowd& crowd, std::span<Id> sites, Peak* neighborhood) {
     if (terms_.sites != nullptr ? sites.empty() : terms_.shape == Shape::arc && !meets_sphere(box))
       return;
-    if ((unpolled_ += crowd.size() + 64) > 1U << 20) {
-      unpolled_ = 0;
-      executor_.poll();
-    }
+    if (!spend(crowd.size() + kWorkOfABox)) return;
     Peak here = terms_.sites != nullptr ? central_site(box, sites) : central_place(box);
     const Probe probe = probe_of(box, here.place);
     const BoxLoad load = bound_load(crowd, probe);
@@ -152,6 +153,16 @@ class BoxSearch {
       split(box, dim, cut, shrinks ? fewer : crowd, sites, starts ? &here : neighborhood);
     }
     if (starts) record(here, fewer);
+  }
+
+  /// Whether the search runs out does not depend on the order of the tasks.
+  bool spend(std::size_t work) {
+    if ((unspent_ += work) > 1U << 20) {
+      executor_.poll();
+      has_run_out_ =
+          (terms_.work_left -= static_cast<std::int64_t>(std::exchange(unspent_, 0))) < 0;
+    }
+    return !has_run_out_;
   }
 
   void split(const Box& box, std::size_t dim, double cut, const Crowd& crowd, std::span<Id> sites,
@@ -228,7 +239,8 @@ class BoxSearch {
 
   const Terms& terms_;
   Executor& executor_;
-  std::size_t unpolled_ = 0;
+  std::size_t unspent_ = 0;
+  bool has_run_out_ = false;
 };
 
 /// The clients with a radius, and a box that has the greatest load: moving a centre into their
@@ -259,8 +271,9 @@ Crowd gather_clients(const Demand& demand, const Rows& points, std::span<const d
 
 }  // namespace
 
-Peaks find_peaks(const Demand& demand, const Sites& sites, std::span<const double> radii,
-                 double limit, double slack, const Context& context) {
+std::optional<Peaks> find_peaks(const Demand& demand, const Sites& sites,
+                                std::span<const double> radii, const PeakRequest& request,
+                                const Context& context) {
   const neighbors::Space space(demand.points,
                                sites.anywhere ? std::nullopt : std::optional(sites.points),
                                demand.metric, context.executor);
@@ -271,13 +284,16 @@ Peaks find_peaks(const Demand& demand, const Sites& sites, std::span<const doubl
   Peaks found{std::vector<double>(radii.size()), {}, Places(demand.points.columns())};
   if (crowd.size() == 0) return found;
 
-  const Terms terms{shape_of(demand), sites.anywhere ? nullptr : &space.queries(),
-                    scale.load(limit), scale.load(slack), found.most_loads};
+  std::atomic<std::int64_t> work_left = static_cast<std::int64_t>(request.most_work);
+  const Terms terms{shape_of(demand),          sites.anywhere ? nullptr : &space.queries(),
+                    scale.load(request.limit), scale.load(request.slack),
+                    found.most_loads,          work_left};
   std::vector<BoxSearch> tasks(1U << kSharedSplits, BoxSearch(terms, context.executor));
   context.executor.for_tracked_blocks(tasks.size(), 1, 1.0, [&](std::size_t path, std::size_t) {
     tasks[path].follow(box, crowd, sites.anywhere ? std::vector<Id>() : sites.rows, path,
                        kSharedSplits);
   });
+  if (work_left < 0) return std::nullopt;
 
   for (double& load : found.most_loads) load = scale.cost(-load);
   for (const BoxSearch& task : tasks) {

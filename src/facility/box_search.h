@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,8 +16,15 @@ struct Peaks {
   Places places;
 };
 
-/// Branch and bound over boxes. A load may be overstated by `slack`, or by a part of its excess.
-Peaks find_peaks(const Demand& demand, const Sites& sites, std::span<const double> radii,
-                 double limit, double slack, const Context& context);
+struct PeakRequest {
+  double limit;
+  double slack;      ///< A load may be overstated by this, or by a part of its excess.
+  double most_work;  ///< In visits of a client to a box.
+};
+
+/// Branch and bound over boxes. Returns nothing if that takes too much work.
+std::optional<Peaks> find_peaks(const Demand& demand, const Sites& sites,
+                                std::span<const double> radii, const PeakRequest& request,
+                                const Context& context);
 
 }  // namespace lowdist::facility

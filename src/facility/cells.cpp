@@ -172,23 +172,26 @@ Solution solve_by_cells(const Demand& demand, const Sites& sites, double centers
   Cells parts(demand, context.executor);
   const std::size_t clients = demand.clients().size();
   Solution best(demand.points.columns());
-  for (Stall stall(1); 2 * cells < clients; cells *= 4) {
+  for (Stall stall(1, eps); 2 * cells < clients; cells *= 4) {
     context.executor.stage("grouping rows");
     parts.split_into(cells);
     const Places centroids = parts.centroids();
     const Demand coarse = parts.demand_at(centroids);
     Solution solution =
-        generate_sites(coarse, sites_near(coarse, sites, context), centers, eps / 2.0, context);
+        generate_sites(coarse, sites_near(coarse, sites, context), centers, 0.7 * eps, context);
     const double coarse_gap = solution.gap();
     const DualWitness& witness = solution.bound.witness;
-    solution.bound =
-        price_by_boxes(demand, sites, parts.spread(coarse, witness.radii), witness.price,
-                       std::max({eps / 4.0, coarse_gap / 4.0, 5e-5}), context)
-            .bound;
+    const double tolerance =
+        std::max({0.7 * (eps - coarse_gap), eps / 4.0, coarse_gap / 4.0, 5e-5});
+    Pricing pricing = price_by_boxes(demand, sites, parts.spread(coarse, witness.radii),
+                                     witness.price, {tolerance, eps}, context);
+    solution.bound = std::move(pricing.bound);
     finish(solution, demand, sites, std::max(eps, 1e-4), context);
     keep_better(best, std::move(solution));
-    // Smaller cells cannot close the gap of the coarse problem itself.
-    if (best.gap() <= std::max(eps, 1.5 * coarse_gap) || stall.after(best.gap())) return best;
+    // Smaller cells cannot close the gap of the coarse problem itself, or that of the boxes.
+    const bool may_gain =
+        best.gap() > std::max(eps, 1.5 * coarse_gap) && pricing.tolerance == tolerance;
+    if (!may_gain || stall.after(best.gap())) return best;
   }
   keep_better(best, generate_sites(demand, sites, centers, eps, context));
   return best;

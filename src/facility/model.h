@@ -103,12 +103,13 @@ struct Solution {
   Bound bound;
 };
 
-/// Notices when rounds no longer close the gap.
+/// Notices when rounds no longer bring the gap nearer to `eps`.
 class Stall {
  public:
-  explicit Stall(int patience) : patience_(patience) {}
+  Stall(int patience, double eps) : patience_(patience), eps_(eps) {}
 
   bool after(double gap) {
+    gap -= 0.8 * eps_;
     idle_ = gap < 0.85 * last_progress_ ? 0 : idle_ + 1;
     if (idle_ == 0) last_progress_ = gap;
     return idle_ >= patience_;
@@ -116,6 +117,7 @@ class Stall {
 
  private:
   int patience_;
+  double eps_;
   int idle_ = 0;
   double last_progress_ = kInfinity;
 };

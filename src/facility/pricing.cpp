@@ -65,13 +65,21 @@ bool boxes_apply(const Demand& demand, const Sites& sites) {
 }
 
 Pricing price_by_boxes(const Demand& demand, const Sites& sites, std::vector<double> radii,
-                       double price, double tolerance, const Context& context) {
+                       double price, BoxEffort effort, const Context& context) {
   context.executor.stage("pricing places");
   double limit = sites.cost(0) + price;
   const auto centers = static_cast<double>(demand.k);
   const double share = demand.k > 0 ? weighted_sum(demand, radii, context.executor) / centers : 0.0;
-  Peaks peaks =
-      find_peaks(demand, sites, radii, limit, tolerance * std::max(limit, share / 3.0), context);
+  // In the plane, the work that a tolerance takes is inverse to it, and this is ample.
+  const double most_work =
+      (4e4 + 20.0 * static_cast<double>(radii.size())) / std::clamp(effort.eps / 4.0, 2e-4, 1e-2);
+  std::optional<Peaks> found;
+  while (!(found = find_peaks(demand, sites, radii,
+                              {limit, effort.tolerance * std::max(limit, share / 3.0), most_work},
+                              context))) {
+    effort.tolerance *= 4.0;
+  }
+  Peaks& peaks = *found;
 
   // A client's radius times limit / (the most load that it reaches) overloads no place.
   if (demand.k > 0) {
@@ -89,7 +97,8 @@ Pricing price_by_boxes(const Demand& demand, const Sites& sites, std::vector<dou
   return {
       {total * (1.0 - kSumRounding) - centers * price, {Proof::boxes, std::move(radii), price, {}}},
       std::move(peaks.offers),
-      std::move(peaks.places)};
+      std::move(peaks.places),
+      effort.tolerance};
 }
 
 void add_place(Places& places, std::span<const double> point, const neighbors::Space& space,

@@ -32,7 +32,7 @@ void check_places(std::span<const double> values, std::string_view name, PointsV
   if (values.size() % points.columns() != 0) fail("{} does not have the columns of X", name);
   if (values.empty()) return;
   const neighbors::Space space(points, facility::as_points(values, points.columns()), metric,
-                               executor);
+                               executor, {.queries_name = name});
 }
 
 /// Returns their sum.

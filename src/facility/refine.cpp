@@ -6,24 +6,23 @@
 namespace lowdist::facility {
 namespace {
 
-/// Problems with fewer clients get a thorough search even if the gap is small enough without it.
+/// With fewer clients, every candidate is worth a kick.
 constexpr std::size_t kFewClients = 2048;
-
 /// Where sites are dense, the relaxation may spread one centre over hundreds.
 constexpr double kMostOpenEach = 24.0;
 
 class Refiner {
  public:
-  Refiner(const Network& network, Relaxation& relaxation, std::span<const Id> known, double eps)
+  Refiner(const Network& network, Relaxation& relaxation, std::span<const Id> known, Effort effort)
       : network_(network),
         relaxation_(relaxation),
-        eps_(eps),
+        effort_(effort),
         random_(network.context().run.seed, 1) {
     best_.open.assign(known.begin(), known.end());
   }
 
   [[nodiscard]] double enough() const {
-    return (1.0 + eps_) * (1.0 - kCostRounding) * relaxation_.bound();
+    return (1.0 + effort_.eps) * (1.0 - kCostRounding) * relaxation_.bound();
   }
   [[nodiscard]] Plan& best() { return best_; }
 
@@ -49,13 +48,14 @@ class Refiner {
     search.descend();
     join_best(search);
 
-    const bool is_small = network_.clients() < kFewClients;
-    if (is_small || (round > 0 && best_.cost > enough())) {
-      constexpr float kKick = 0.1;
-      if (!is_small && round < 3)
-        std::erase_if(sites, [&](Id site) { return openings[site] < kKick; });
+    const bool is_thorough = effort_.is_thorough && round == 0;
+    if (is_thorough || (round > 0 && best_.cost > enough())) {
+      constexpr float kWorthKicking = 0.1F;
+      if (network_.clients() >= kFewClients && round < 3) {
+        std::erase_if(sites, [&](Id site) { return openings[site] < kWorthKicking; });
+      }
       shuffle(sites, random_);
-      search.kick(sites, is_small ? (1.0 + 1e-5) * relaxation_.bound() : enough());
+      search.kick(sites, is_thorough ? relaxation_.bound() : enough());
       search.descend();
       keep(search);
     }
@@ -81,7 +81,7 @@ class Refiner {
 
   const Network& network_;
   Relaxation& relaxation_;
-  double eps_;
+  Effort effort_;
   Random random_;
   Plan best_;
 };
@@ -115,8 +115,8 @@ std::vector<Id> promising_sites(const Network& network, const Relaxation& relaxa
 
 Plan refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
             Effort effort) {
-  Refiner refiner(network, relaxation, known, effort.eps);
-  Stall stall(2);
+  Refiner refiner(network, relaxation, known, effort);
+  Stall stall(2, effort.eps);
   constexpr std::size_t kFirst = 60;
   for (std::size_t round = 0, done = 0; done < effort.most_iterations; ++round) {
     const std::size_t batch = std::max(done, kFirst);

@@ -18,6 +18,7 @@ std::vector<Id> promising_sites(const Network& network, const Relaxation& relaxa
 struct Effort {
   double eps = 0.0;
   std::size_t most_iterations = 0;
+  bool is_thorough = false;  ///< Try to improve the plan even if the gap is small enough.
 };
 
 /// Alternates the relaxation with rounding and local search on one network, until the gap is within

@@ -8,6 +8,7 @@
 #include "facility/medians.h"
 #include "facility/problem.h"
 #include "facility/strategies.h"
+#include "facility/subproblems.h"
 #include "lowdist/knn.h"
 #include "neighbors/distinct.h"
 #include "neighbors/space.h"
@@ -18,6 +19,8 @@ namespace {
 
 /// Below this many rows, a loop is over before another thread wakes.
 constexpr std::size_t kRowsForThreads = 1024;
+/// A sorted copy of more would cost noticeable time and memory.
+constexpr std::size_t kValuesToSort = std::size_t{1} << 20;
 
 /// Each row with its own weight, and with the cost at the nearest of the `open` places as ceiling.
 Demand demand_of(PointsView points, const FacilityProblem& problem, const Places& open,
@@ -74,13 +77,46 @@ std::vector<Id> take_free_sites(Sites& sites, const FacilityProblem& problem) {
   return free;
 }
 
+bool comes_first(PointsView points, std::size_t first, std::size_t second) {
+  for (std::size_t column = 0; column < points.columns(); ++column) {
+    if (points(first, column) != points(second, column))
+      return points(first, column) < points(second, column);
+  }
+  return false;
+}
+
+/// For centres anywhere. The answer then depends neither on the order of the rows, nor on whether
+/// they are repeated or weighted.
+Solution solve_sorted(const Demand& demand, Sites sites, double eps, const Context& context,
+                      const Strategy& strategy) {
+  std::vector<Id> rows = std::move(sites.rows);
+  std::ranges::sort(rows,
+                    [&](Id first, Id second) { return comes_first(demand.points, first, second); });
+  const Subset sorted(demand, rows);
+  sites.points = sorted.demand.points;
+  sites.rows = sorted.demand.clients();
+  Solution solution = strategy(sorted.demand, sites, eps, context);
+  const auto restore = [&]<class T>(std::vector<T>& values, T missing) {
+    std::vector<T> by_row(values.empty() ? 0 : demand.weights.size(), missing);
+    for (std::size_t rank = 0; rank < values.size(); ++rank) by_row[rows[rank]] = values[rank];
+    values = std::move(by_row);
+  };
+  restore(solution.bound.witness.radii, 0.0);
+  restore(solution.bound.witness.batches, std::int64_t{-1});
+  return solution;
+}
+
 /// Assigns the rows to those of the sites that turn out to serve some weight.
 Facilities assign_to_used(PointsView points, const FacilityProblem& problem,
                           const Solution& solution, const RunOptions& run) {
   std::vector<std::int64_t> rows(solution.rows.begin(), solution.rows.end());
   std::vector<std::size_t> order(rows.size());
   for (std::size_t index = 0; index < order.size(); ++index) order[index] = index;
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return rows[index]; });
+  std::ranges::stable_sort(order, [&](std::size_t first, std::size_t second) {
+    return problem.placement == Placement::anywhere
+               ? comes_first(solution.centers.view(), first, second)
+               : rows[first] < rows[second];
+  });
   for (;;) {
     Places centers(points.columns());
     rows.clear();
@@ -128,6 +164,8 @@ Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
   Solution solution(points.columns());
   if (has_choice && each_has_own) {
     solution.open(sites, clients);
+  } else if (has_choice && sites.anywhere && clients.size() * points.columns() <= kValuesToSort) {
+    solution = solve_sorted(demand, sites, eps, {run, executor}, strategy);
   } else if (has_choice) {
     solution = strategy(demand, sites, eps, {run, executor});
   }

@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t kTilesPerTask = 64;
 constexpr std::size_t kLongestFirstList = 1024;
 constexpr std::size_t kShortList = 128;
+/// First radii are rough, so a list that nearly reaches one waits for the iteration to ask for
+/// more.
+constexpr float kSlack = 1.1F;
 
 /// No optimal radius passes what its client would pay for a site of its own.
 void clip(Lanes& radii, const Tile& tile, const Network& network, double price) {
@@ -115,7 +118,7 @@ std::size_t length_needed(const Start& start, Id client) {
   const Tile& tile = start.tiles[client / kLanes];
   const std::size_t lane = client % kLanes;
   const float radius = start.radii[client / kLanes][lane];
-  if ((tile.incomplete >> lane & 1) == 0 || radius <= tile.caps[lane]) return 0;
+  if ((tile.incomplete >> lane & 1) == 0 || radius <= kSlack * tile.caps[lane]) return 0;
   const double factor = std::clamp(1.3 * radius / tile.caps[lane], 1.6, 4.0);
   return static_cast<std::size_t>(factor * tile.lengths[lane]) + 4;
 }

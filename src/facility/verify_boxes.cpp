@@ -13,7 +13,7 @@
 namespace lowdist::verification {
 namespace {
 
-constexpr std::size_t kMostDims = 6;
+constexpr std::size_t kMostDims = 5;
 constexpr std::size_t kTasks = 32;
 
 template <std::size_t Dims>

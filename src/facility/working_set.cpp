@@ -1,5 +1,6 @@
 // Column generation: the relaxation sees a working set of sites, and pricing sees them all.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 
@@ -12,6 +13,7 @@ namespace lowdist::facility {
 namespace {
 
 // In sites to a centre.
+constexpr double kMostListed = 400.0;
 constexpr double kFirstSites = 30.0;
 constexpr double kSpareSites = 10.0;
 constexpr double kNewSites = 10.0;
@@ -74,16 +76,15 @@ class Generator {
     const double bytes = demand.points.columns() <= 3 ? 10.0 : 32.0;
     const double affordable = static_cast<double>(context.run.memory) / bytes /
                               static_cast<double>(demand.weights.size());
-    constexpr double kAll = 400;
     sites_each_ = static_cast<double>(sites.rows.size()) / centers;
-    if (sites_each_ > std::clamp(affordable / 2.0, 2.0 * kFirstSites, kAll)) {
+    if (sites_each_ > std::clamp(affordable / 2.0, 2.0 * kFirstSites, kMostListed)) {
       working_.rows =
           thinned(sites.rows, static_cast<std::size_t>(sites_each_ / kFirstSites), sites, random_);
     }
   }
 
   Solution run() {
-    Stall stall(4);
+    Stall stall(3, eps_);
     for (bool is_over = false; !is_over;) {
       const auto length =
           static_cast<std::size_t>(1.3 * static_cast<double>(working_.rows.size()) / centers_) + 4;
@@ -96,8 +97,9 @@ class Generator {
       }
       Relaxation relaxation(lister, std::move(start));
       if (!sites_.anywhere && network.sites() == sites_.rows.size()) {
-        take_plan(network,
-                  refine(network, relaxation, known_sites(network), {eps_, kMostIterations}));
+        // A thorough search of so few clients takes no noticeable time.
+        const Effort effort{eps_, kMostIterations, eps_ <= 0.01 && network.clients() <= 32768};
+        take_plan(network, refine(network, relaxation, known_sites(network), effort));
         take_bound(
             {relaxation.bound() * network.unit(),
              {Proof::sites, relaxation.row_radii(), relaxation.price() * network.unit(), {}}});
@@ -131,9 +133,15 @@ class Generator {
     take_plan(network, plan);
     const double price = relaxation.price() * network.unit();
     DualPoint point{relaxation.row_radii(), {}, price};
-    Pricing pricing = price_sites(point, std::max({eps_ / 4.0, gap / 8.0, 1e-5}));
+    // Each further dimension makes fine boxes far more numerous.
+    const double first_gap =
+        0.02 * std::max(std::pow(4.0, static_cast<double>(pool_.columns) - 3.0), 1.0);
+    const double tolerance =
+        std::max({eps_ / 4.0, std::min(best_.gap(), first_gap) / 8.0, least_tolerance_});
+    Pricing pricing = price_sites(point, tolerance);
+    if (pricing.tolerance > tolerance) least_tolerance_ = pricing.tolerance;
     take_bound(std::move(pricing.bound));
-    if (best_.gap() <= std::max(eps_, 1e-5)) return false;
+    if (best_.gap() <= std::max(eps_, least_tolerance_)) return false;
 
     const bool sites_suffice =
         pricing.bound.value > relaxation.bound() * network.unit() - best_.gap() * best_.cost / 3.0;
@@ -144,8 +152,8 @@ class Generator {
   }
 
   Pricing price_sites(const DualPoint& point, double tolerance) {
-    if (sites_.anywhere || (sites_each_ > kSitesWorthBoxes && boxes_apply(demand_, sites_))) {
-      return price_by_boxes(demand_, sites_, point.radii, point.price, tolerance, context_);
+    if (sites_.anywhere || (sites_each_ > kSitesWorthBoxes && boxes_are_cheap(demand_, sites_))) {
+      return price_by_boxes(demand_, sites_, point.radii, point.price, {tolerance, eps_}, context_);
     }
     if (!all_sites_) {
       all_sites_.emplace(demand_, sites_, static_cast<std::size_t>(sites_each_), context_);
@@ -221,7 +229,8 @@ class Generator {
   Context context_;
   double centers_;
   double eps_;
-  double sites_each_;  ///< To a centre, where they are densest.
+  double sites_each_;              ///< To a centre, where they are densest.
+  double least_tolerance_ = 1e-5;  ///< That boxes can afford.
   Random random_;
   Places pool_;  ///< The working sites, once they are no longer rows.
   Sites working_;

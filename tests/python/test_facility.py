@@ -165,6 +165,11 @@ def test_existing_centres_are_free_come_first_and_count_towards_k():
     assert all(ld.verify(result, LINE) for result in (by_row, by_place, no_choice))
 
 
+def test_centres_anywhere_do_not_depend_on_the_order_of_the_rows():
+    X = np.random.default_rng(0).random((500, 2))
+    assert np.array_equal(ld.k_median(X, 20).centers, ld.k_median(X[::-1], 20).centers)
+
+
 def test_a_weight_acts_as_repeated_rows():
     rng = np.random.default_rng(0)
     X, counts = rng.random((200, 2)), rng.integers(1, 5, 200)
@@ -204,12 +209,12 @@ def test_few_centres_for_many_rows(rows, columns, options, proof, ratio):
         ({"weights": [1, 1, 1, np.nan]}, "weights, row 3: NaN is not a finite number"),
         ({"weights": [1, 1]}, "weights has 2 values, but X has 4 rows"),
         ({"weights": []}, "weights needs one number for each row"),
-        ({"sites": [0, 1, np.inf]}, ", row 2, column 0: inf"),
+        ({"sites": [0, 1, np.inf]}, "sites, row 2, column 0: inf"),
         ({"sites": [[0, 1]]}, r"sites has shape \(1, 2\) and X has shape \(4, 1\)"),
         ({"sites": np.empty((0, 1))}, "sites has no rows"),
         ({"sites": "nowhere"}, 'sites must be "anywhere", "rows" or an array'),
         ({"sites": "anywhere", "metric": "manhattan"}, "only under euclidean or haversine"),
-        ({"existing": [np.nan]}, ", row 0, column 0: NaN"),
+        ({"existing": [np.nan]}, "existing, row 0, column 0: NaN"),
         ({"existing_rows": [4]}, "existing_rows has row 4, but X has 4 rows"),
         ({"existing_rows": [-1]}, "existing_rows has row -1"),
         ({"existing_rows": [1, 1]}, "has row 1 twice"),

@@ -43,9 +43,10 @@ class Job:
         answers: Collection[str],
         other_outputs: Sequence[str | None] = (),
         option_names: Mapping[str, str],
+        amounts: Sequence[str] = (),
     ) -> None:
         """`answers` are the columns that -o adds. `option_names` maps the library's argument
-        names to the command's options, for messages."""
+        names to the command's options, for messages. `amounts` are as in `read_table`."""
         self.args, self.option_names = args, option_names
         self.seconds: dict[str, float] = defaultdict(float)
         self.notices: list[str] = []
@@ -58,7 +59,7 @@ class Job:
         if args.threads:
             pa.set_cpu_count(args.threads)
         with self._timed("read"):
-            self.table = self._read(args.file, answers, args.exclude)
+            self.table = self._read(args.file, answers, args.exclude, amounts)
             self.points = self._in_units(self.table.values)
         for notice in self.table.notices + self._advice():
             self.notice(notice)
@@ -78,7 +79,13 @@ class Job:
                 raise ValueError("--plot needs matplotlib. Install it with: pip install matplotlib")
         tables.check_destinations(self.table_outputs + [args.plot] * bool(args.plot), [args.file])
 
-    def _read(self, path: str, answers: Collection[str], exclude: Sequence[str]) -> tables.Table:
+    def _read(
+        self,
+        path: str,
+        answers: Collection[str],
+        exclude: Sequence[str],
+        amounts: Sequence[str] = (),
+    ) -> tables.Table:
         args = self.args
         with progress_bar("reading"):
             return tables.read_table(
@@ -86,6 +93,7 @@ class Job:
                 columns=args.columns,
                 exclude=",".join(exclude),
                 geographic=self.geographic,
+                amounts=amounts,
                 answers=answers,
                 missing=args.missing,
                 drop_missing=args.drop_missing,

@@ -1,8 +1,16 @@
 """scikit-learn estimators. This module needs scikit-learn; `import lowdist` does not."""
 
+from lowdist.estimators._facility import FacilityLocation, KMedian
 from lowdist.estimators._hdbscan import HDBSCAN
 from lowdist.estimators._k_center import KCenter
 from lowdist.estimators._neighbors_transformer import KNeighborsTransformer
 from lowdist.estimators._single_linkage import SingleLinkage
 
-__all__ = ["HDBSCAN", "KCenter", "KNeighborsTransformer", "SingleLinkage"]
+__all__ = [
+    "HDBSCAN",
+    "FacilityLocation",
+    "KCenter",
+    "KMedian",
+    "KNeighborsTransformer",
+    "SingleLinkage",
+]

@@ -11,8 +11,9 @@ from lowdist.plots._condensed_tree import condensed_tree
 from lowdist.plots._dendrogram import dendrogram
 from lowdist.plots._picks import picks
 from lowdist.plots._scatter import scatter
+from lowdist.plots._service_map import service_map
 
-__all__ = ["condensed_tree", "dendrogram", "overview", "picks", "scatter"]
+__all__ = ["condensed_tree", "dendrogram", "overview", "picks", "scatter", "service_map"]
 
 
 def overview(

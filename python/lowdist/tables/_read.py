@@ -25,7 +25,7 @@ from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source, open_source
 from lowdist.tables._table import Table
 from lowdist.tables._totals import summary_rows
-from lowdist.tables._words import listed
+from lowdist.tables._words import listed, quoted
 
 _FOREIGN_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
@@ -48,6 +48,7 @@ def read_table(
     columns: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] = (),
     geographic: bool = False,
+    amounts: Sequence[str] = (),
     answers: Collection[str] = (),
     missing: Sequence[str] = (),
     drop_missing: bool = False,
@@ -68,6 +69,7 @@ def read_table(
         columns: Names, numbers from 1, or ranges such as "x:z". By default, the numeric columns.
         exclude: Columns to leave out, in the same notation.
         geographic: Return latitude and longitude, found by their names where they have such.
+        amounts: Numeric columns that are no coordinates, such as weights, to read beside those.
         answers: Names of columns that hold an earlier answer, and are not used by default.
         missing: Texts or numbers that stand for a gap, besides blanks, "NA" and the like.
         drop_missing: Leave out the rows that have a gap, instead of refusing the file.
@@ -91,6 +93,8 @@ def read_table(
         raise ValueError(f"{sheet.file}: the file has no rows of data.")
 
     excluded = set(find_columns(sheet, exclude)) if exclude else set()
+    beside = {name: _one_column(sheet, name) for name in amounts}
+    excluded |= set(beside.values())
     asked_for = columns is not None
     candidates = find_columns(sheet, columns) if columns is not None else sheet.coordinates
     positions = [i for i in candidates or range(len(sheet.names)) if i not in excluded]
@@ -105,6 +109,7 @@ def read_table(
         if not asked_for:
             reasons = reasons_to_leave_out(sheet, numbers, answers, codes)
             positions = [i for i in positions if i not in reasons]
+        numbers |= {i: reader.read(i, asked_for=True) for i in beside.values()}
     if not positions:
         found = listed([f"{sheet.names[i]} ({reason})" for i, reason in reasons.items()])
         advice = f"among {found}. See --columns, --header and --delimiter" if found else "is left"
@@ -113,9 +118,10 @@ def read_table(
         positions = latitude_and_longitude(sheet, positions, in_order=asked_for)
     left_out = {
         sheet.names[i]: reasons.get(i, "not chosen")
-        for i in sorted(set(range(len(sheet.names))) - set(positions))
+        for i in sorted(set(range(len(sheet.names))) - {*positions, *beside.values()})
     }
 
+    positions = [*positions, *beside.values()]
     values, names, sources = _gather(sheet, numbers, positions)
     if codes:
         values = np.where(is_code(values, codes), np.nan, values)
@@ -127,7 +133,22 @@ def read_table(
     rows = complete_rows(sheet, values, sources, drop_missing=drop_missing)
     refuse_rounded_integers(sheet, values, sources)
     kept = values if len(rows) == len(values) else values[rows]
-    return Table(kept, names, left_out, rows, sheet.notices, sheet, sources, values)
+
+    def part(span: slice) -> Table:
+        arrays = (sources[span], values[:, span])
+        return Table(kept[:, span], names[span], left_out, rows, sheet.notices, sheet, *arrays)
+
+    width = len(names) - len(beside)
+    table = part(slice(width))
+    table.amounts.update({name: part(slice(i, i + 1)) for i, name in enumerate(beside, width)})
+    return table
+
+
+def _one_column(sheet: Sheet, name: str) -> int:
+    first, *others = find_columns(sheet, [name])
+    if others or (not isinstance(sheet.cells, np.ndarray) and sheet.cells[first].type.num_fields):
+        raise ValueError(f"{sheet.file}: {quoted(name)} must be one column of numbers.")
+    return first
 
 
 def _read_sheet(source: Source, options: TextOptions) -> Sheet:

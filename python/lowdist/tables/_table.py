@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -31,6 +32,15 @@ class Table:
     positions: list[int] = field(repr=False)
     #: `values` before incomplete rows were dropped, with NaN in the missing cells.
     all_values: NDArray[Any] = field(repr=False)
+    #: The columns that were read as amounts, each as a table of the same rows.
+    amounts: dict[str, Table] = field(default_factory=dict, repr=False)
+
+    @property
+    def name_position(self) -> int | None:
+        """The file's first column of text, which is likely to name its rows."""
+        reasons = [self.left_out.get(name) for name in self.sheet.names]
+        unused = (i for i, reason in enumerate(reasons) if reason in ("text", "not chosen"))
+        return next((i for i in unused if re.search(r"[^\W\d_]{2}", self.sheet.typed(0, i))), None)
 
     @property
     def dropped(self) -> int:

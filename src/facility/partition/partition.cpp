@@ -90,7 +90,7 @@ facility::Bound join_bounds(const Demand& demand, const Sites& sites, std::vecto
   const double damping = 1.0 / static_cast<double>(demand.points.columns() + 1);
   for (int round = 0;; ++round) {
     facility::Bound bound =
-        facility::price_by_boxes(demand, sites, radii, 0.0, kLeastEps, context).bound;
+        facility::price_by_boxes(demand, sites, radii, 0.0, {kLeastEps, kLeastEps}, context).bound;
     if (round == kRepairRounds) return bound;
     for (std::size_t row = 0; row < radii.size(); ++row) {
       if (radii[row] > 0.0) radii[row] *= std::pow(bound.witness.radii[row] / radii[row], damping);
