@@ -7,21 +7,23 @@
 namespace lowdist::bindings {
 namespace {
 
+using Tokens = std::span<PyObject* const>;
+
 /// Gives equal objects one number, as a dict would. Looking up many at once lets it fetch their
 /// slots and objects ahead, which a dict waits for one by one.
 class Vocabulary {
  public:
-  void number(std::span<const nb::object> tokens, std::vector<std::int64_t>& numbers) {
+  void number(Tokens tokens, std::int64_t* numbers) {
     while (2 * (words_.size() + tokens.size()) > slots_.size()) grow();
     hashes_.clear();
-    for (const nb::object& token : tokens) {
+    for (PyObject* token : tokens) {
       const auto hash = static_cast<std::uint64_t>(nb::hash(token));
       hashes_.push_back(static_cast<std::uint32_t>(hash * 0x9E3779B97F4A7C15 >> 32));
       __builtin_prefetch(&slots_[home(hashes_.back())]);
     }
     for (const std::uint32_t hash : hashes_) __builtin_prefetch(slots_[home(hash)].word);
     for (std::size_t index = 0; index < tokens.size(); ++index) {
-      numbers.push_back(find(tokens[index], hashes_[index]));
+      numbers[index] = find(tokens[index], hashes_[index]);
     }
   }
 
@@ -37,7 +39,7 @@ class Vocabulary {
     return (place + 1) & (slots_.size() - 1);
   }
 
-  std::uint32_t find(const nb::object& token, std::uint32_t hash) {
+  std::uint32_t find(nb::handle token, std::uint32_t hash) {
     std::size_t place = home(hash);
     for (; slots_[place].word != nullptr; place = after(place)) {
       const Slot& slot = slots_[place];
@@ -45,7 +47,7 @@ class Vocabulary {
       if (token.ptr() == slot.word || token.equal(nb::handle(slot.word))) return slot.number;
     }
     slots_[place] = {token.ptr(), hash, static_cast<std::uint32_t>(words_.size())};
-    words_.push_back(token);
+    words_.push_back(nb::borrow(token));
     return slots_[place].number;
   }
 
@@ -65,7 +67,7 @@ class Vocabulary {
 
 /// Tokens that are the same in every process: a whole number itself, and text by its hash.
 std::int64_t stable_token(nb::handle token) {
-  if (nb::isinstance<nb::str>(token)) {
+  if (PyUnicode_Check(token.ptr())) {
     Py_ssize_t size = 0;
     const char* text = PyUnicode_AsUTF8AndSize(token.ptr(), &size);
     if (text == nullptr) throw nb::python_error();
@@ -97,20 +99,23 @@ std::int64_t stable_token(nb::handle token) {
 template <class Number>
 nb::tuple number_sets(const nb::list& sets, const Number& number) {
   constexpr std::size_t kBatch = 64;
+  std::size_t expected = 0;
+  for (const nb::handle set : sets) expected += nb::len(set);
   std::vector<std::int64_t> offsets = {0};
   std::vector<std::int64_t> numbers;
-  std::vector<nb::object> batch;
+  numbers.reserve(expected);
   for (const nb::handle set : sets) {
-    for (const nb::handle token : set) {
-      batch.push_back(nb::borrow(token));
-      if (batch.size() < kBatch) continue;
+    // A tuple keeps the tokens alive, whatever their own methods do.
+    const nb::tuple own(set);
+    const Tokens tokens(PySequence_Fast_ITEMS(own.ptr()), own.size());
+    numbers.resize(numbers.size() + tokens.size());
+    for (std::size_t first = 0; first < tokens.size(); first += kBatch) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      number(batch, numbers);
-      batch.clear();
+      number(tokens.subspan(first, std::min(kBatch, tokens.size() - first)),
+             numbers.data() + offsets.back() + first);
     }
-    offsets.push_back(static_cast<std::int64_t>(numbers.size() + batch.size()));
+    offsets.push_back(std::ssize(numbers));
   }
-  number(batch, numbers);
   return nb::make_tuple(to_array(std::move(offsets)), to_array(std::move(numbers)));
 }
 
@@ -119,11 +124,11 @@ nb::tuple number_sets(const nb::list& sets, const Number& number) {
 void bind_tokens(nb::module_& module) {
   module.def("number_sets", [](const nb::list& sets) {
     Vocabulary vocabulary;
-    return number_sets(sets, [&](const auto& batch, auto& out) { vocabulary.number(batch, out); });
+    return number_sets(sets, [&](Tokens batch, auto* out) { vocabulary.number(batch, out); });
   });
   module.def("hash_sets", [](const nb::list& sets) {
-    return number_sets(sets, [](const auto& batch, auto& out) {
-      std::ranges::transform(batch, std::back_inserter(out), stable_token);
+    return number_sets(sets, [](Tokens batch, auto* out) {
+      for (PyObject* token : batch) *out++ = stable_token(token);
     });
   });
 }

@@ -65,9 +65,10 @@ std::vector<std::int64_t> lsh::HashFamily::hash(const Items& items, const RunOpt
   const std::size_t count = hashes_->count();
   auto table = result_vector<std::int64_t>(input.size() * count);
   executor.stage("hashing");
-  input.hash_blocks(*hashes_, executor, [&](std::span<const Id> ids, const std::int64_t* values) {
-    std::copy_n(values, ids.size() * count, &table[ids[0] * count]);
-  });
+  input.hash_blocks(*hashes_, hashes_->block(), executor,
+                    [&](std::span<const Id> ids, const std::int64_t* values) {
+                      std::copy_n(values, ids.size() * count, &table[ids[0] * count]);
+                    });
   return table;
 }
 
@@ -119,9 +120,9 @@ HashedItems::HashedItems(const Items& items, Distance distance, Role role, std::
 }
 
 void HashedItems::hash_blocks(
-    const sketch::Hashes& hashes, Executor& executor,
+    const sketch::Hashes& hashes, std::size_t block, Executor& executor,
     const std::function<void(std::span<const Id>, const std::int64_t*)>& use) const {
-  executor.for_tracked_blocks(size_, hashes.block(), 1.0, [&](std::size_t begin, std::size_t end) {
+  executor.for_tracked_blocks(size_, block, 1.0, [&](std::size_t begin, std::size_t end) {
     const std::vector<Id> ids = sketch::points_of({begin, end});
     Buffer<std::int64_t> values(ids.size() * hashes.count());
     if (kind_ == Distance::jaccard) {

@@ -34,7 +34,7 @@ class HashedItems {
   [[nodiscard]] lsh::Distance kind() const { return kind_; }
 
   /// Gives `use` each block of rows with its table of hashes, from many threads.
-  void hash_blocks(const sketch::Hashes& hashes, Executor& executor,
+  void hash_blocks(const sketch::Hashes& hashes, std::size_t block, Executor& executor,
                    const std::function<void(std::span<const Id>, const std::int64_t*)>& use) const;
 
   /// Prepares `distances`, which then no longer needs the borrowed sets.

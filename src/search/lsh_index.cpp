@@ -81,9 +81,11 @@ class PlainLayout final : public LshLayout {
                  .width = width,
                  .dim = kPolytopeDim,
                  .seed = options.run.seed}) {
-    data.hash_blocks(hashes_, executor, [&](std::span<const Id> rows, const std::int64_t* values) {
-      for (const Id row : rows) tables_.put(row, row, values + (row - rows[0]) * hashes_.count());
-    });
+    data.hash_blocks(hashes_, hashes_.block(), executor,
+                     [&](std::span<const Id> rows, const std::int64_t* values) {
+                       for (const Id row : rows)
+                         tables_.put(row, row, values + (row - rows[0]) * hashes_.count());
+                     });
     const sketch::Range all{0, data.size()};
     tables_.sort({&all, 1}, executor);
   }
@@ -92,20 +94,22 @@ class PlainLayout final : public LshLayout {
               Executor& executor) const override {
     const Family family = hashes_.options().family;
     const bool has_intervals = family == Family::gaussian || family == Family::cauchy;
-    queries.hash_blocks(hashes_, executor, [&](std::span<const Id> ids, const auto* values) {
-      Candidates candidates(data_, queries, found.neighbors.k, executor);
-      for (const Id query : ids) {
-        const double blur = has_intervals ? projection_blur(queries.rows(), query) : 0.0;
-        const auto agreement = [&](double distance) {
-          return family == Family::cross_polytope ? polytope_agreement(distance)
-                                                  : hashes_.collision_probability(distance + blur);
-        };
-        candidates.start(query);
-        tables_.probe({0, data_.size()}, values + (query - ids[0]) * hashes_.count(), recall,
-                      agreement, candidates);
-        candidates.finish(found);
-      }
-    });
+    queries.hash_blocks(
+        hashes_, query_block(hashes_), executor, [&](std::span<const Id> ids, const auto* values) {
+          Candidates candidates(data_, queries, found.neighbors.k, executor);
+          for (const Id query : ids) {
+            const double blur = has_intervals ? projection_blur(queries.rows(), query) : 0.0;
+            const auto agreement = [&](double distance) {
+              return family == Family::cross_polytope
+                         ? polytope_agreement(distance)
+                         : hashes_.collision_probability(distance + blur);
+            };
+            candidates.start(query);
+            tables_.probe({0, data_.size()}, values + (query - ids[0]) * hashes_.count(), recall,
+                          agreement, candidates);
+            candidates.finish(found);
+          }
+        });
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
@@ -22,6 +23,11 @@ std::unique_ptr<LshLayout> hash_plainly(const HashedItems& data, const lsh::Inde
                                         Executor& executor);
 std::unique_ptr<LshLayout> hash_recentred(const HashedItems& data, const lsh::IndexOptions& options,
                                           Executor& executor);
+
+/// Queries in a task. One may cost a whole scan, so even a small batch is shared among the threads.
+inline std::size_t query_block(const sketch::Hashes& hashes) {
+  return std::min<std::size_t>(hashes.block(), 16);
+}
 
 /// Rounding in a projection acts like moving a row by much less than this. Searches add it to their
 /// reach, so they look further where float64 cannot tell the neighbours apart.

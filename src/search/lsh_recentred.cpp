@@ -83,18 +83,19 @@ class RecentredLayout final : public LshLayout {
 
   void search(const HashedItems& queries, double recall, lsh::Found& found,
               Executor& executor) const override {
-    executor.for_tracked_blocks(queries.size(), hashes_.block(), 1.0, [&](auto begin, auto end) {
-      const Buffer<double> projected =
-          hashes_.project(queries.rows(), sketch::points_of({begin, end}));
-      Candidates candidates(data_, queries, found.neighbors.k, executor);
-      for (std::size_t query = begin; query < end; ++query) {
-        executor.poll();
-        candidates.start(query);
-        visit_clusters(queries.rows(), query, &projected[(query - begin) * hashes_.count()], recall,
-                       candidates);
-        candidates.finish(found);
-      }
-    });
+    executor.for_tracked_blocks(
+        queries.size(), query_block(hashes_), 1.0, [&](auto begin, auto end) {
+          const Buffer<double> projected =
+              hashes_.project(queries.rows(), sketch::points_of({begin, end}));
+          Candidates candidates(data_, queries, found.neighbors.k, executor);
+          for (std::size_t query = begin; query < end; ++query) {
+            executor.poll();
+            candidates.start(query);
+            visit_clusters(queries.rows(), query, &projected[(query - begin) * hashes_.count()],
+                           recall, candidates);
+            candidates.finish(found);
+          }
+        });
   }
 
  private:

@@ -71,18 +71,20 @@ std::vector<std::uint64_t> Sketcher::sketch(const HashedItems& items, Executor& 
   auto sketches = result_vector<std::uint64_t>(items.size() * words());
   const std::size_t group = hashes_.count() / bits();
   executor.stage("sketching");
-  items.hash_blocks(hashes_, executor, [&](std::span<const Id> rows, const std::int64_t* values) {
-    for (const Id row : rows) {
-      for (std::size_t bit = 0, hash = 0; bit < bits(); ++bit) {
-        std::uint64_t parity = 0;
-        for (; hash < (bit + 1) * group; ++hash) {
-          const auto value = static_cast<std::uint64_t>(*values++);
-          parity ^= salts_.empty() ? value : mix_bits(mix_bits(value) ^ salts_[hash]);
-        }
-        sketches[row * words() + bit / 64] |= (parity & 1) << bit % 64;
-      }
-    }
-  });
+  items.hash_blocks(hashes_, hashes_.block(), executor,
+                    [&](std::span<const Id> rows, const std::int64_t* values) {
+                      for (const Id row : rows) {
+                        for (std::size_t bit = 0, hash = 0; bit < bits(); ++bit) {
+                          std::uint64_t parity = 0;
+                          for (; hash < (bit + 1) * group; ++hash) {
+                            const auto value = static_cast<std::uint64_t>(*values++);
+                            parity ^=
+                                salts_.empty() ? value : mix_bits(mix_bits(value) ^ salts_[hash]);
+                          }
+                          sketches[row * words() + bit / 64] |= (parity & 1) << bit % 64;
+                        }
+                      }
+                    });
   return sketches;
 }
 

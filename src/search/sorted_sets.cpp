@@ -20,15 +20,24 @@ std::size_t search::check_sets(SetsView sets, std::string_view name) {
 }
 
 std::int64_t token_of(std::string_view word) {
+  const auto byte = [&](std::size_t place) -> std::uint64_t {
+    return static_cast<unsigned char>(word[place]);
+  };
+  const auto four_bytes = [&](std::size_t place) {
+    return byte(place) | byte(place + 1) << 8 | byte(place + 2) << 16 | byte(place + 3) << 24;
+  };
   std::uint64_t hash = mix_bits(~word.size());
-  for (std::size_t begin = 0; begin < word.size(); begin += 8) {
-    std::uint64_t bytes = 0;
-    for (const char byte : word.substr(begin, 8)) {
-      bytes = bytes << 8 | static_cast<unsigned char>(byte);
-    }
-    hash = mix_bits(hash ^ bytes);
+  for (; word.size() > 8; word.remove_prefix(8)) {
+    hash = mix_bits(hash ^ four_bytes(0) ^ four_bytes(4) << 32);
   }
-  return static_cast<std::int64_t>(hash);
+  // Reads that overlap cover the rest without a loop, whose end would be mispredicted.
+  const std::size_t size = word.size();
+  if (size >= 4) {
+    hash ^= four_bytes(0) | four_bytes(size - 4) << 32;
+  } else if (size > 0) {
+    hash ^= byte(0) | byte(size / 2) << 8 | byte(size - 1) << 16;
+  }
+  return static_cast<std::int64_t>(mix_bits(hash));
 }
 
 }  // namespace lowdist

@@ -91,6 +91,12 @@ def test_minhashes_are_independent_and_the_same_in_every_process():
     assert printed.decode().strip() == str(here.tolist())
 
 
+def test_every_letter_of_a_token_counts():
+    words = {"a" * size for size in range(20)}
+    words |= {word[:i] + "b" + word[i + 1 :] for word in words for i in range(len(word))}
+    assert len(np.unique(lsh.MinHash(2).hash([[word] for word in words]), axis=0)) == len(words)
+
+
 def test_a_row_hashes_alike_in_any_batch_and_after_pickling():
     X = np.random.default_rng(5).normal(size=(300, 200))
     for call in (
