@@ -101,6 +101,16 @@ def categories(rng: Generator, rows: int, columns: int) -> Array:
     return rng.integers(10, size=(rows, columns)).astype(float)
 
 
+def documents(rng: Generator, rows: int, columns: int) -> Array:
+    """Word numbers from 1 by Zipf's law, padded with 0. Every third row edits the one before it."""
+    words = np.floor(np.exp(rng.uniform(0, np.log(1e6), (rows, columns))))
+    words[np.arange(columns) >= rng.integers(columns // 4, columns + 1, (rows, 1))] = 0
+    edits = np.arange(2, rows, 3)
+    kept = rng.random((len(edits), columns)) > rng.uniform(0, 0.4, (len(edits), 1))
+    words[edits] = np.where(kept, words[edits - 1], words[edits])
+    return words
+
+
 def globe(rng: Generator, rows: int, columns: int) -> Array:
     """Latitude and longitude in degrees: the clustered family, seen from its cube's centre."""
     x, y, z = (clustered(rng, rows, 3) - 50).T
@@ -132,7 +142,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        sheets, globe, fashion, glosses, uniform, rl,
+        sheets, documents, globe, fashion, glosses, uniform, rl,
     )
 }  # fmt: skip
 
