@@ -118,6 +118,13 @@ def globe(rng: Generator, rows: int, columns: int) -> Array:
     return np.column_stack([latitude, longitude])
 
 
+def surface(rng: Generator, rows: int, columns: int) -> Array:
+    """A curved square in float32: each column is a plane wave in its two coordinates."""
+    waves = rng.normal(0, 3, (3, columns)).astype(np.float32)
+    points: Array = np.c_[rng.random((rows, 2)), np.ones(rows)].astype(np.float32) @ waves
+    return np.cos(points, out=points)
+
+
 def fashion(rng: Generator, rows: int, columns: int) -> Array:
     """The first of Fashion-MNIST's 60,000 training and then 10,000 test images, as float32."""
     files = [FASHION / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k")]
@@ -142,7 +149,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        sheets, documents, globe, fashion, glosses, uniform, rl,
+        surface, sheets, documents, globe, fashion, glosses, uniform, rl,
     )
 }  # fmt: skip
 
@@ -156,7 +163,7 @@ def parse(name: str) -> tuple[str, int, int]:
 
 
 def load(name: str) -> Array:
-    """The dataset of this name: the same on every call, and float64 unless it is real data."""
+    """The dataset of this name: the same on every call, and float64 unless it says otherwise."""
     family, rows, columns = parse(name)
     points = FAMILIES[family](np.random.default_rng(0), rows, columns)
     if points.shape != (rows, columns):

@@ -18,6 +18,7 @@ void bind_index(nb::module_& module);
 void bind_k_means(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_projection(nb::module_& module);
+void bind_reduce(nb::module_& module);
 void bind_lsh(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
@@ -52,6 +53,7 @@ NB_MODULE(_core, module) {
   bindings::bind_k_means(module);
   bindings::bind_knn(module);
   bindings::bind_projection(module);
+  bindings::bind_reduce(module);
   bindings::bind_lsh(module);
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);

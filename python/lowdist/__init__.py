@@ -7,6 +7,14 @@ from typing import TYPE_CHECKING
 from lowdist import embed, lsh
 from lowdist._core import version as __version__
 from lowdist._edits import edit_distance, nearest_strings, similar_strings
+from lowdist._dimension import (
+    SaturatedWarning,
+    doubling_dimension,
+    intrinsic_dimension,
+    projection_loss,
+    target_dimension,
+)
+from lowdist._distortion import Distortion, distortion
 from lowdist._facility import Facilities, facility_location, k_median
 from lowdist._hausdorff import HausdorffPair, hausdorff, hausdorff_pair
 from lowdist._farthest_first import FarthestFirst, farthest_first
@@ -34,6 +42,7 @@ __all__ = [
     "Audit",
     "Calibration",
     "CondensedTree",
+    "Distortion",
     "Facilities",
     "HausdorffPair",
     "FarthestFirst",
@@ -45,6 +54,7 @@ __all__ = [
     "NearDuplicates",
     "Partition",
     "Projection",
+    "SaturatedWarning",
     "SpanningTree",
     "TiedCutWarning",
     "__version__",
@@ -53,10 +63,13 @@ __all__ = [
     "cut_value",
     "edit_distance",
     "embed",
+    "distortion",
+    "doubling_dimension",
     "facility_location",
     "hausdorff",
     "hausdorff_pair",
     "hdbscan",
+    "intrinsic_dimension",
     "iter_similar_pairs",
     "k_means",
     "k_median",
@@ -76,9 +89,11 @@ __all__ = [
     "nearest_strings",
     "project",
     "projection_dimension",
+    "projection_loss",
     "similar_pairs",
     "similar_strings",
     "spanning_tree",
+    "target_dimension",
     "verify",
 ]
 

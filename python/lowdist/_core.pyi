@@ -2,6 +2,7 @@ import os
 from typing import Any
 
 from lowdist._arrays import Floats, Integers, Points
+from lowdist._dimension import Experiment
 from lowdist._facility import Facilities
 from lowdist._facility import Options as FacilityOptions
 from lowdist._hausdorff import HausdorffPair
@@ -98,6 +99,23 @@ class OneProbeTable:
         /,
     ) -> None: ...
     def query(self, queries: Points | Sets, run: RunOptions, /) -> tuple[Floats, Integers]: ...
+
+def distortion(
+    points: Points | SparseRows,
+    images: Points | SparseRows,
+    eps: float,
+    all_pairs: bool | None,
+    run: RunOptions,
+    /,
+) -> dict[str, Any]: ...
+def intrinsic_dimension(points: Points, k: int, metric: str, run: RunOptions, /) -> float: ...
+def doubling_dimension(points: Points, metric: str, run: RunOptions, /) -> tuple[float, bool]: ...
+def projection_loss(
+    points: Points, problem: str, dims: list[int], options: Experiment, run: RunOptions, /
+) -> Floats: ...
+def target_dimension(
+    points: Points, problem: str, eps: float, options: Experiment, run: RunOptions, /
+) -> int: ...
 
 class DistancePromise:
     def __init__(self, rows: int, eps: float, confidence: float, /) -> None: ...

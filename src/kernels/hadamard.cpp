@@ -75,11 +75,27 @@ struct Transform {
     }
   }
 
-  template <std::size_t Count>
-  static HWY_INLINE void leaf(const T* values, const T* signs, T* out) {
+  /// The vector that starts at `first`, in values that are zero from `count` on.
+  static HWY_INLINE Vector load_padded(const T* values, std::size_t count, std::size_t first) {
+    if (first + kLanes <= count) return hn::LoadU(kTag, values + first);
+    if (first >= count) return hn::Zero(kTag);
+    alignas(64) T rest[kLanes] = {};
+    std::copy(values + first, values + count, rest);
+    return hn::Load(kTag, rest);
+  }
+
+  /// Transforms `Count` vectors from their first stage on.
+  template <std::size_t Count, bool Padded>
+  static HWY_INLINE void leaf(const T* values, std::size_t count, const T* signs, T* out,
+                              const T* upcoming) {
     const auto load = [&](std::size_t index) HWY_ATTR {
-      return within_vector(hn::Mul(hn::LoadU(kTag, values + index * kLanes),
-                                   hn::LoadU(kTag, signs + index * kLanes)));
+      const std::size_t first = index * kLanes;
+      if (first * sizeof(T) % 64 == 0 && (!Padded || first < count)) {
+        __builtin_prefetch(upcoming + first, 0, 2);
+      }
+      const Vector given =
+          Padded ? load_padded(values, count, first) : hn::LoadU(kTag, values + first);
+      return within_vector(hn::Mul(given, hn::LoadU(kTag, signs + first)));
     };
     across_vectors<Count>(load, out, kLanes);
   }
@@ -94,8 +110,11 @@ struct Transform {
     }
   }
 
-  static void within_one_vector(const T* values, const T* signs, std::size_t size, T* out) {
-    for (std::size_t index = 0; index < size; ++index) out[index] = values[index] * signs[index];
+  static void shorter_than_a_vector(const T* values, std::size_t count, const T* signs,
+                                    std::size_t size, T* out) {
+    for (std::size_t index = 0; index < size; ++index) {
+      out[index] = (index < count ? values[index] : T{0}) * signs[index];
+    }
     for (std::size_t step = 1; step < size; step *= 2) {
       for (std::size_t index = 0; index < size; ++index) {
         if ((index & step) != 0) continue;
@@ -109,26 +128,17 @@ struct Transform {
   /// Depth first, so that all but the last stages run in the first-level cache.
   static void run(const T* values, std::size_t count, const T* signs, std::size_t size, T* out,
                   const T* upcoming) {
-    if (size <= kLeaf) {
-      for (std::size_t first = 0; upcoming != nullptr && first < count; first += 64 / sizeof(T)) {
-        __builtin_prefetch(upcoming + first, 0, 2);
-      }
-      if (count < size) {
-        if (values != out) std::copy_n(values, count, out);
-        std::fill(out + count, out + size, T{0});
-        values = out;
-        count = size;
-      }
-      if (size == kLeaf) return leaf<kLeafVectors>(values, signs, out);
-      if (size == kLanes) return leaf<1>(values, signs, out);
-      if (size < kLanes) return within_one_vector(values, signs, size, out);
-      upcoming = nullptr;
+    if (size == kLeaf && count == size) {
+      return leaf<kLeafVectors, false>(values, count, signs, out, upcoming);
     }
+    if (size == kLeaf) return leaf<kLeafVectors, true>(values, count, signs, out, upcoming);
+    if (size == kLanes) return leaf<1, true>(values, count, signs, out, upcoming);
+    if (size < kLanes) return shorter_than_a_vector(values, count, signs, size, out);
     const std::size_t part = std::max(size / 8, size > kLeaf ? kLeaf : kLanes);
     std::size_t first = 0;
     for (; first < count; first += part) {
       run(values + first, std::min(count - first, part), signs + first, part, out + first,
-          upcoming == nullptr ? nullptr : upcoming + first);
+          upcoming + first);
     }
     std::fill(out + first, out + size, T{0});
     if (size == 8 * part) return join<8>(out, part);
@@ -138,12 +148,12 @@ struct Transform {
 
 void float_hadamard(const float* values, std::size_t count, const float* signs, std::size_t size,
                     float* out, const float* upcoming) {
-  Transform<float>::run(values, count, signs, size, out, upcoming);
+  Transform<float>::run(values, count, signs, size, out, upcoming == nullptr ? values : upcoming);
 }
 
 void double_hadamard(const double* values, std::size_t count, const double* signs, std::size_t size,
                      double* out, const double* upcoming) {
-  Transform<double>::run(values, count, signs, size, out, upcoming);
+  Transform<double>::run(values, count, signs, size, out, upcoming == nullptr ? values : upcoming);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "kernels/sort.h"
 
 namespace lowdist::kernels {
 namespace {
@@ -81,6 +82,17 @@ Magnitudes check_values(const SparseView& input, std::string_view name, Executor
     }
   }
   return all;
+}
+
+std::vector<std::uint64_t> used_columns(const SparseView& input) {
+  std::vector<std::uint64_t> columns;
+  for (std::size_t row = 0; row < input.rows(); ++row) {
+    for (std::size_t entry = input.begin(row); entry < input.end(row); ++entry) {
+      columns.push_back(input.column(entry));
+    }
+  }
+  sort(columns);
+  return {columns.begin(), std::unique(columns.begin(), columns.end())};
 }
 
 }  // namespace lowdist::kernels

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "core/executor.h"
 #include "kernels/distance.h"
@@ -22,5 +24,8 @@ Magnitudes check_values(PointsView input, std::string_view name, Executor& execu
 
 /// Also throws Error for offsets or columns that are out of order or out of range.
 Magnitudes check_values(const SparseView& input, std::string_view name, Executor& executor);
+
+/// The columns in which checked rows have an entry, in ascending order.
+std::vector<std::uint64_t> used_columns(const SparseView& input);
 
 }  // namespace lowdist::kernels

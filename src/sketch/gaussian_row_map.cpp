@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/buffer.h"
-#include "kernels/sort.h"
 #include "kernels/strips.h"
+#include "kernels/values.h"
 #include "sketch/random_maps.h"
 #include "sketch/row_map.h"
 
@@ -73,15 +73,9 @@ std::vector<std::uint64_t> needed_columns(PointsView points) {
   return all_columns(points.columns());
 }
 
-/// Those that hold an entry, and column 0 so that there is one.
 std::vector<std::uint64_t> needed_columns(const SparseView& points) {
-  std::vector<std::uint64_t> numbers(1);
-  for (std::size_t entry = points.begin(0); entry < points.begin(points.rows()); ++entry) {
-    numbers.push_back(points.column(entry));
-  }
-  kernels::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-  return numbers;
+  const std::vector<std::uint64_t> used = kernels::used_columns(points);
+  return used.empty() ? all_columns(1) : used;  // One pass must still write the zeros.
 }
 
 std::size_t block_of(PointsView, std::size_t) { return kRows; }

@@ -15,10 +15,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from lowdist.cli import cluster, facilities, search, summarize
+from lowdist.cli import cluster, facilities, reduce, search, summarize
 from lowdist.cli._terminal import tell
 
-_COMMANDS = {"cluster": cluster, "summarize": summarize, "facilities": facilities, "search": search}
+_COMMANDS = {"cluster": cluster, "summarize": summarize, "facilities": facilities, "reduce": reduce, "search": search}
 _ERROR_STATUS = 2
 
 

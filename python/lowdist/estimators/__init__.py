@@ -4,6 +4,7 @@ from lowdist.estimators._facility import FacilityLocation, KMedian
 from lowdist.estimators._hdbscan import HDBSCAN
 from lowdist.estimators._k_center import KCenter
 from lowdist.estimators._neighbors_transformer import KNeighborsTransformer
+from lowdist.estimators._random_projection import RandomProjection
 from lowdist.estimators._single_linkage import SingleLinkage
 
 __all__ = [
@@ -12,5 +13,6 @@ __all__ = [
     "KCenter",
     "KMedian",
     "KNeighborsTransformer",
+    "RandomProjection",
     "SingleLinkage",
 ]

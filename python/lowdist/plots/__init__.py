@@ -9,11 +9,12 @@ from lowdist._hdbscan import Hdbscan
 from lowdist._tree import SpanningTree
 from lowdist.plots._condensed_tree import condensed_tree
 from lowdist.plots._dendrogram import dendrogram
+from lowdist.plots._distortion import distortion, distortion_figure
 from lowdist.plots._picks import picks
 from lowdist.plots._scatter import scatter
 from lowdist.plots._service_map import service_map
 
-__all__ = ["condensed_tree", "dendrogram", "overview", "picks", "scatter", "service_map"]
+__all__ = ["condensed_tree", "dendrogram", "distortion", "distortion_figure", "overview", "picks", "scatter", "service_map"]
 
 
 def overview(

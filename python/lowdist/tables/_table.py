@@ -65,6 +65,20 @@ class Table:
             self, values=values, all_values=values, rows=np.arange(len(rows)), sheet=part
         )
 
+    def without_values(self) -> Table:
+        """The same rows with only the columns that are not used."""
+        kept = sorted(set(range(len(self.sheet.names))) - set(self.positions))
+        cells = self.sheet.cells
+        sheet = replace(
+            self.sheet,
+            headings=[self.sheet.headings[position] for position in kept],
+            cells=cells[:, kept] if isinstance(cells, np.ndarray) else cells.select(kept),
+        )
+        values, all_values = self.values[:, :0], self.all_values[:, :0]
+        return replace(
+            self, values=values, all_values=all_values, columns=[], positions=[], sheet=sheet
+        )
+
     def spread(self, answer: NDArray[Any]) -> pa.ChunkedArray:
         """An answer for `values` as a column for the whole file, blank in the dropped rows."""
         if len(answer) != len(self.rows):
