@@ -18,7 +18,7 @@ namespace lowdist {
 /// Saved projections hold these numbers.
 enum class ProjectionMethod {
   automatic = 0,  ///< Hadamard up to 16,384 columns and sparse above, however the rows are stored.
-  hadamard = 1,   ///< Two rounds of random signs and a Walsh-Hadamard transform, then a sample.
+  hadamard = 1,   ///< Rounds of random signs and a Walsh-Hadamard transform, then a sample.
   gaussian = 2,   ///< A matrix of independent normal entries.
   sparse = 3,     ///< Each column goes, with random signs, to one output in each of a few blocks.
   identity = 4,   ///< What `eps` gives if it needs every column.
@@ -60,6 +60,7 @@ class Projection {
   Projection(std::int64_t columns, std::int64_t dim, const ProjectionOptions& options = {});
 
   /// Has `projection_dimension` outputs, or is the identity if `columns` is no more than that.
+  /// For any map but the Gaussian, an `eps` above 0.5 counts as 0.5.
   Projection(std::int64_t columns, const DistancePromise& promise, ProjectionOptions options = {});
 
   [[nodiscard]] std::size_t columns() const { return columns_; }

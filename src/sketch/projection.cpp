@@ -56,11 +56,14 @@ ProjectionOptions checked(std::int64_t columns, std::int64_t dim, ProjectionOpti
   return options;
 }
 
-Projection promised(std::int64_t columns, const DistancePromise& promise,
-                    ProjectionOptions options) {
+Projection promised(std::int64_t columns, DistancePromise promise, ProjectionOptions options) {
   if (options.sparsity) fail("eps sets the sparsity. Leave sparsity out, or pass dim");
   // In float, rounding would swamp the differences of rows that are close for their size.
   options.always_double = true;
+  // A few sums of signs cancel exactly far more often than normal sums come close to it.
+  if (options.method != ProjectionMethod::gaussian && promise.eps < 1) {
+    promise.eps = std::min(promise.eps, 0.5);
+  }
   const auto dim = static_cast<std::int64_t>(sketch::gaussian_dimension(promise));
   options.method = dim < columns ? chosen_method(options, columns) : ProjectionMethod::identity;
   if (std::min(dim, columns) > kWidest) {

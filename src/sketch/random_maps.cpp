@@ -9,6 +9,8 @@
 namespace lowdist::sketch {
 namespace {
 
+constexpr std::size_t kShortVector = 256;
+
 /// Keeps the maps independent of each other, and of whatever else uses the same seed.
 enum class Family : std::uint64_t { hadamard = 1, gaussian = 2, sparse = 3 };
 
@@ -57,8 +59,11 @@ void SparseSigns::column(std::uint64_t input, kernels::Target* targets) const {
 template <class T>
 SampledHadamard<T>::SampledHadamard(std::size_t inputs, std::size_t outputs, std::uint64_t seed)
     : inputs_(inputs),
-      signs_(2 * std::bit_ceil(inputs)),
-      scale_(static_cast<T>(1.0 / std::sqrt(static_cast<double>(outputs * padded())))) {
+      padded_(std::bit_ceil(inputs)),
+      rounds_(padded_ <= kShortVector ? 3 : 2),
+      signs_(rounds_ * padded_),
+      scale_(static_cast<T>(
+          1.0 / std::sqrt(static_cast<double>(outputs * padded_ * (rounds_ == 3 ? padded_ : 1))))) {
   Random random(key_of(Family::hadamard, seed), 0);
   for (T& sign : signs_) sign = static_cast<T>(1 - 2 * static_cast<int>(random.bits() & 1));
   // Selection sampling, which leaves the positions in order.
@@ -69,9 +74,10 @@ SampledHadamard<T>::SampledHadamard(std::size_t inputs, std::size_t outputs, std
 
 template <class T>
 void SampledHadamard<T>::apply(const T* vector, T* scratch, T* out, const T* upcoming) const {
-  const std::size_t size = padded();
-  kernels::hadamard(vector, inputs_, signs_.data(), size, scratch, upcoming);
-  kernels::hadamard(scratch, size, signs_.data() + size, size, scratch);
+  kernels::hadamard(vector, inputs_, signs_.data(), padded_, scratch, upcoming);
+  for (std::size_t round = 1; round < rounds_; ++round) {
+    kernels::hadamard(scratch, padded_, &signs_[round * padded_], padded_, scratch);
+  }
   for (const T scale = scale_; const Id position : kept_) *out++ = scratch[position] * scale;
 }
 

@@ -39,16 +39,17 @@ class SparseSigns {
   std::uint64_t key_;
 };
 
-/// Pads to a power of two, twice flips random signs and applies the Walsh-Hadamard transform, and
-/// keeps `outputs` coordinates. After one round the image of a sparse vector would have few
-/// distinct values, and heavier tails than a Gaussian map's.
+/// Pads to a power of two, flips random signs and applies the Walsh-Hadamard transform, does that
+/// again, and keeps `outputs` coordinates. After one round the image of a sparse vector would have
+/// few distinct values, and heavier tails than a Gaussian map's. A short vector gets a third round,
+/// since its few signs can line up with the transform in both of the others.
 template <class T>
 class SampledHadamard {
  public:
   /// `outputs` is at most the padded size.
   SampledHadamard(std::size_t inputs, std::size_t outputs, std::uint64_t seed);
 
-  [[nodiscard]] std::size_t padded() const { return signs_.size() / 2; }
+  [[nodiscard]] std::size_t padded() const { return padded_; }
 
   /// `scratch` holds `padded()` values, and may be `vector`. `upcoming`, if set, is the next
   /// vector.
@@ -56,6 +57,8 @@ class SampledHadamard {
 
  private:
   std::size_t inputs_;
+  std::size_t padded_;
+  std::size_t rounds_;
   Buffer<T> signs_;
   std::vector<Id> kept_;
   T scale_;

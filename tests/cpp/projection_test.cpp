@@ -141,12 +141,13 @@ TEST(Projection, ManyGaussianOutputsAreSummedInBands) {
 TEST_P(ProjectionKernels, ASeedGivesTheSameImageForEver) {
   std::vector<double> row(300);
   std::iota(row.begin(), row.end(), -100.0);
-  const auto ends = [&](ProjectionMethod method) {
-    const Projection map(300, 21, {.method = method, .seed = 2024});
-    const std::vector<double> out = image<double>(map, PointsView(row.data(), 1, 300));
+  const auto ends = [&](ProjectionMethod method, std::size_t columns = 300) {
+    const Projection map(columns, 21, {.method = method, .seed = 2024});
+    const std::vector<double> out = image<double>(map, PointsView(row.data(), 1, columns));
     return std::vector{out[0], out[20]};
   };
   EXPECT_THAT(ends(hadamard), Pointwise(DoubleNear(1e-9), {-56.51360192362, 570.34375729738}));
+  EXPECT_THAT(ends(hadamard, 256), Pointwise(DoubleNear(1e-9), {PIN}));
   EXPECT_THAT(ends(gaussian), Pointwise(DoubleNear(1e-9), {423.83706329608, 210.98437733194}));
   EXPECT_THAT(ends(sparse), Pointwise(DoubleNear(1e-9), {-42.77996026179, -155.91704525163}));
 }

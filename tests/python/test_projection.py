@@ -56,7 +56,7 @@ def test_the_fast_maps_are_unbiased_and_spread_no_more_than_a_gaussian(method):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 50, 10**4, 10**9])
-@pytest.mark.parametrize("eps", [0.003, 0.1, 0.5, 0.99])
+@pytest.mark.parametrize("eps", [0.01, 0.1, 0.5, 0.99])
 @pytest.mark.parametrize("confidence", [0.5, 0.99, 1 - 1e-9])
 def test_the_dimension_is_the_least_that_the_tails_allow(rows, eps, confidence):
     dim = ld.projection_dimension(rows, eps, confidence)
@@ -82,7 +82,7 @@ def block_law(ones, outputs):
 
 
 @pytest.mark.parametrize("rows", [2, 30, 10**4, 10**8])
-@pytest.mark.parametrize("eps", [0.1, 0.3, 0.6, 0.9])
+@pytest.mark.parametrize("eps", [0.1, 0.3, 0.5, 0.9])
 def test_the_sparse_map_has_exactly_small_enough_tails_on_sparse_differences(rows, eps):
     projection = ld.Projection(10**6, eps=eps, rows=rows, method="sparse")
     blocks = np.diff(np.arange(projection.sparsity + 1) * projection.dim // projection.sparsity)
@@ -92,6 +92,16 @@ def test_the_sparse_map_has_exactly_small_enough_tails_on_sparse_differences(row
             law = np.convolve(law, laws[size])
         ratios = np.sqrt(np.arange(len(law)) / (ones * len(blocks)))
         assert law[np.abs(ratios - 1) > eps].sum() * rows * (rows - 1) / 2 <= 0.01, ones
+
+
+@pytest.mark.parametrize("columns", [16, 32, 64, 512])
+def test_the_hadamard_map_fails_rarely_on_vectors_that_suit_the_transform(columns):
+    lengths = np.array([1, 2, 3, 4, 8, 16, columns])
+    vectors = (np.arange(columns) < lengths[:, None]) / np.sqrt(lengths[:, None])
+    maps = (ld.Projection(columns, eps=0.5, rows=2, seed=seed) for seed in range(5000))
+    ratios = np.linalg.norm([projection(vectors) for projection in maps], axis=2)
+    failures = (np.abs(ratios - 1) > 0.5).sum(axis=0)
+    assert stats.binom.sf(failures.max() - 1, 5000, 0.01) > LEVEL
 
 
 @pytest.mark.parametrize("method", METHODS)

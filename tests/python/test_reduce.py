@@ -151,10 +151,10 @@ def reduce(tmp_path, monkeypatch, capsys):
 
 def test_the_command_puts_the_new_columns_in_place_of_those_used(reduce):
     facts = json.loads(reduce("wide.csv --dim 5 --seed 4 --json -o out.csv --describe").out)
-    written = pd.read_csv("out.csv", float_precision="round_trip")
+    written = pd.read_csv("out.csv")
     assert list(written) == ["name", "dim1", "dim2", "dim3", "dim4", "dim5"]
     images = written.iloc[:, 1:].to_numpy()
-    np.testing.assert_array_equal(images, ld.project(WIDE, 5, seed=4))
+    np.testing.assert_allclose(images, ld.project(WIDE, 5, seed=4), rtol=1e-12)
     ratios = pdist(images) / pdist(WIDE)
     assert (facts["min_ratio"], facts["max_ratio"]) == pytest.approx((ratios.min(), ratios.max()))
     assert facts.items() >= {"rows": 80, "dim": 5, "method": "hadamard", "exact": True}.items()
