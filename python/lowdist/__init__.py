@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from lowdist import embed, lsh
 from lowdist._core import version as __version__
-from lowdist._edits import edit_distance, nearest_strings, similar_strings
 from lowdist._dimension import (
     SaturatedWarning,
     doubling_dimension,
@@ -15,13 +14,14 @@ from lowdist._dimension import (
     target_dimension,
 )
 from lowdist._distortion import Distortion, distortion
+from lowdist._edits import edit_distance, nearest_strings, similar_strings
 from lowdist._facility import Facilities, facility_location, k_median
-from lowdist._hausdorff import HausdorffPair, hausdorff, hausdorff_pair
 from lowdist._farthest_first import FarthestFirst, farthest_first
+from lowdist._hausdorff import HausdorffPair, hausdorff, hausdorff_pair
 from lowdist._hdbscan import CondensedTree, Hdbscan, hdbscan
 from lowdist._index import Audit, Calibration, Index, Matches
-from lowdist._k_means import k_means
 from lowdist._k_center import KCenter, k_center
+from lowdist._k_means import k_means
 from lowdist._knn import knn
 from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._nearest_sets import nearest_sets
@@ -44,12 +44,12 @@ __all__ = [
     "CondensedTree",
     "Distortion",
     "Facilities",
-    "HausdorffPair",
     "FarthestFirst",
+    "HausdorffPair",
     "Hdbscan",
     "Index",
-    "Matches",
     "KCenter",
+    "Matches",
     "MaxCut",
     "NearDuplicates",
     "Partition",
@@ -61,24 +61,24 @@ __all__ = [
     "build_info",
     "count_similar_pairs",
     "cut_value",
-    "edit_distance",
-    "embed",
     "distortion",
     "doubling_dimension",
+    "edit_distance",
+    "embed",
     "facility_location",
+    "farthest_first",
     "hausdorff",
     "hausdorff_pair",
     "hdbscan",
+    "hdbscan",
+    "hdbscan",
     "intrinsic_dimension",
     "iter_similar_pairs",
-    "k_means",
-    "k_median",
-    "farthest_first",
-    "hdbscan",
-    "hdbscan",
     "iter_similar_pairs",
     "iter_similar_pairs",
     "k_center",
+    "k_means",
+    "k_median",
     "k_median",
     "knn",
     "linkage",

@@ -5,8 +5,8 @@ from lowdist._arrays import Floats, Integers, Points
 from lowdist._dimension import Experiment
 from lowdist._facility import Facilities
 from lowdist._facility import Options as FacilityOptions
-from lowdist._hausdorff import HausdorffPair
 from lowdist._farthest_first import FarthestFirst
+from lowdist._hausdorff import HausdorffPair
 from lowdist._hdbscan import Hdbscan, Selection
 from lowdist._k_center import Constraints, KCenter
 from lowdist._max_cut import MaxCut

@@ -21,6 +21,11 @@ using Labels = std::span<const std::int64_t>;
 /// Weiszfeld's steps stop once they gain less than this share.
 constexpr double kMedianTolerance = 1e-4;
 
+/// Only the groups are used, so proving a bound for centres anywhere would waste time.
+FacilityOptions among_rows(const RunOptions& run) {
+  return {.placement = Placement::rows, .run = run};
+}
+
 double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
@@ -125,9 +130,9 @@ double lifted_cost(const Task& task, PointsView points, const neighbors::Space& 
     case Problem::k_means:
       return cost_of_groups(rows, k_means(images, task.k, {.run = run}, Certify::never), executor);
     case Problem::k_median:
-      return cost_of_groups(rows, k_median(images, task.k, {.run = run}), executor);
+      return cost_of_groups(rows, k_median(images, task.k, among_rows(run)), executor);
     case Problem::facility_location: {
-      const Facilities found = facility_location(images, task.opening_cost, {.run = run});
+      const Facilities found = facility_location(images, task.opening_cost, among_rows(run));
       return std::ldexp(found.opening_cost, space.exponent()) +
              cost_of_groups(rows, found, executor);
     }
@@ -141,7 +146,7 @@ double opening_cost_for(std::int64_t k, PointsView points, const RunOptions& run
   const std::int64_t fewer = std::max<std::int64_t>(2 * k / 3, 1);
   const std::int64_t more = std::min(3 * k / 2 + 1, static_cast<std::int64_t>(points.rows()));
   const double saved =
-      k_median(points, fewer, {.run = run}).cost - k_median(points, more, {.run = run}).cost;
+      k_median(points, fewer, among_rows(run)).cost - k_median(points, more, among_rows(run)).cost;
   return std::max(saved, 0.0) / static_cast<double>(more - fewer);
 }
 

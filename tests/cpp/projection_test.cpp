@@ -147,7 +147,8 @@ TEST_P(ProjectionKernels, ASeedGivesTheSameImageForEver) {
     return std::vector{out[0], out[20]};
   };
   EXPECT_THAT(ends(hadamard), Pointwise(DoubleNear(1e-9), {-56.51360192362, 570.34375729738}));
-  EXPECT_THAT(ends(hadamard, 256), Pointwise(DoubleNear(1e-9), {PIN}));
+  EXPECT_THAT(ends(hadamard, 256),
+              Pointwise(DoubleNear(1e-9), {-130.45338250670, -304.90494713224}));
   EXPECT_THAT(ends(gaussian), Pointwise(DoubleNear(1e-9), {423.83706329608, 210.98437733194}));
   EXPECT_THAT(ends(sparse), Pointwise(DoubleNear(1e-9), {-42.77996026179, -155.91704525163}));
 }
