@@ -20,6 +20,8 @@ using Labels = std::span<const std::int64_t>;
 
 /// Weiszfeld's steps stop once they gain less than this share.
 constexpr double kMedianTolerance = 1e-4;
+/// A tenth of the default, since the problem is solved many times.
+constexpr std::int64_t kCenterEffort = 2000;
 
 /// Only the groups are used, so proving a bound for centres anywhere would waste time.
 FacilityOptions among_rows(const RunOptions& run) {
@@ -123,7 +125,7 @@ double lifted_cost(const Task& task, PointsView points, const neighbors::Space& 
       return sum_of(lengths(rows, tree.edges.size(), pair, executor));
     }
     case Problem::k_center: {
-      const KCenter found = k_center(images, task.k, {.run = run});
+      const KCenter found = k_center(images, task.k, {.effort = kCenterEffort, .run = run});
       const auto pair = [&](std::int64_t row) { return Edge{row, found.rows[found.labels[row]]}; };
       return std::ranges::max(lengths(rows, rows.count, pair, executor));
     }

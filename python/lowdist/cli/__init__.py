@@ -18,7 +18,13 @@ from typing import Any, NoReturn
 from lowdist.cli import cluster, facilities, reduce, search, summarize
 from lowdist.cli._terminal import tell
 
-_COMMANDS = {"cluster": cluster, "summarize": summarize, "facilities": facilities, "reduce": reduce, "search": search}
+_COMMANDS = {
+    "cluster": cluster,
+    "summarize": summarize,
+    "facilities": facilities,
+    "reduce": reduce,
+    "search": search,
+}
 _ERROR_STATUS = 2
 
 

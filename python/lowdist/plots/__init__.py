@@ -14,7 +14,16 @@ from lowdist.plots._picks import picks
 from lowdist.plots._scatter import scatter
 from lowdist.plots._service_map import service_map
 
-__all__ = ["condensed_tree", "dendrogram", "distortion", "distortion_figure", "overview", "picks", "scatter", "service_map"]
+__all__ = [
+    "condensed_tree",
+    "dendrogram",
+    "distortion",
+    "distortion_figure",
+    "overview",
+    "picks",
+    "scatter",
+    "service_map",
+]
 
 
 def overview(
