@@ -56,7 +56,7 @@ format: build
 	$(BIN)/ruff format
 
 bench: build
-	scripts/install-packages wordnet-base
+	scripts/install-packages wamerican-huge wordnet-base
 	$(BIN)/python -m benchmarks $(if $(ONLY),--only $(ONLY))
 
 bench-spark: build

@@ -17,6 +17,7 @@ from benchmarks import environment
 Array = NDArray[Any]
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+DICTIONARY = Path("/usr/share/dict/american-english-huge")  # Debian's wamerican-huge
 TSPLIB = environment.ROOT.parent / "shared/data/tsplib"
 
 
@@ -125,6 +126,49 @@ def surface(rng: Generator, rows: int, columns: int) -> Array:
     return np.cos(points, out=points)
 
 
+def sphere(rng: Generator, rows: int, columns: int) -> Array:
+    points = gaussian(rng, rows, columns)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    return points
+
+
+def _code_points(strings: Array, columns: int) -> Array:
+    """A row for each string, filled up with zeros."""
+    return strings.astype(f"U{columns}").view(np.uint32).reshape(-1, columns)
+
+
+def _dictionary() -> Array:
+    return np.array(re.findall(r"^[a-z]+$", DICTIONARY.read_text(), re.MULTILINE))
+
+
+def words(rng: Generator, rows: int, columns: int) -> Array:
+    """Distinct English words in lower case, in random order."""
+    return _code_points(rng.permutation(_dictionary())[:rows], columns)
+
+
+def names(rng: Generator, rows: int, columns: int) -> Array:
+    """Two words each, drawn from 5,000."""
+    first, last = rng.choice(rng.choice(_dictionary(), 5000), (2, rows))
+    return _code_points(first + " " + last, columns)
+
+
+def addresses(rng: Generator, rows: int, columns: int) -> Array:
+    """Words behind one long prefix."""
+    return _code_points("https://www.example.org/pages/" + rng.choice(_dictionary(), rows), columns)
+
+
+def reads(rng: Generator, rows: int, columns: int) -> Array:
+    """Random DNA in families of five, each read with a deletion and three substitutions."""
+    bases = rng.integers(4, size=(-(-rows // 5), columns + 1))[rng.permutation(rows) // 5]
+    kept = np.arange(columns + 1) != rng.integers(columns + 1, size=(rows, 1))
+    bases = bases[kept].reshape(rows, columns)
+    np.put_along_axis(
+        bases, rng.integers(columns, size=(rows, 3)), rng.integers(4, size=(rows, 3)), 1
+    )
+    letters: Array = np.array([*map(ord, "ACGT")], np.uint32)[bases]
+    return letters
+
+
 def fashion(rng: Generator, rows: int, columns: int) -> Array:
     """The first of Fashion-MNIST's 60,000 training and then 10,000 test images, as float32."""
     files = [FASHION / f"{part}-images-idx3-ubyte.gz" for part in ("train", "t10k")]
@@ -150,6 +194,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
         surface, sheets, documents, globe, fashion, glosses, uniform, rl,
+        sphere, words, names, addresses, reads,
     )
 }  # fmt: skip
 

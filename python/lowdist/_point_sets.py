@@ -52,4 +52,4 @@ def _joined_masses(masses: Any, sizes: list[int], name: str) -> Floats:
     for index, (part, size) in enumerate(zip(parts, sizes, strict=True)):
         if part.shape != (size, 1):
             raise ValueError(f"{name}[{index}] has {size} rows, but {part.size} masses")
-    return np.concatenate([np.empty((0, 1)), *parts]).ravel()
+    return np.concatenate([np.empty((0, 1)), *parts], dtype=np.float64).ravel()

@@ -24,7 +24,7 @@ def as_strings(data: Any, name: str = "strings") -> Strings:
     if isinstance(data, str | bytes | dict) or not isinstance(data, Iterable):
         raise ValueError(f"{name} must be a list of strings, but it is {type(data).__name__}")
     if getattr(data, "ndim", 1) != 1 or hasattr(data, "columns"):
-        raise ValueError(f"{name} must be one column of strings, but it has shape {np.shape(data)}")  # type: ignore[arg-type]
+        raise ValueError(f"{name} must be one column of strings, but it is a table")
     strings = data.to_pylist() if hasattr(data, "to_pylist") else list(data)
     try:
         joined = "".join(strings)

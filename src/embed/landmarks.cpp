@@ -3,16 +3,27 @@
 #include <algorithm>
 
 #include "core/random.h"
+#include "lowdist/farthest_first.h"
 
 namespace lowdist::embed {
 
-std::vector<Id> choose_landmarks(PointsView points, std::size_t count, Metric /*metric*/,
+std::vector<Id> choose_landmarks(PointsView points, std::size_t count, Metric metric,
                                  const RunOptions& run) {
+  constexpr std::size_t kSamplePerLandmark = 64;
+  const std::size_t size = std::min(points.rows(), kSamplePerLandmark * count);
+  const Rows rows(points);
   Random random(run.seed, 0);
-  std::vector<Id> landmarks(std::min(points.rows(), count));
-  for (std::size_t index = 0; index < landmarks.size(); ++index) {
-    landmarks[index] = static_cast<Id>(random.stratified(index, landmarks.size(), points.rows()));
+  std::vector<Id> sampled(size);
+  std::vector<double> sample(size * rows.dims);
+  for (std::size_t index = 0; index < size; ++index) {
+    sampled[index] = static_cast<Id>(random.stratified(index, size, rows.count));
+    rows.read(sampled[index], &sample[index * rows.dims]);
   }
+  const FarthestFirst picks = farthest_first({sample.data(), size, rows.dims},
+                                             static_cast<std::int64_t>(std::min(count, size)),
+                                             {.metric = metric, .run = run});
+  std::vector<Id> landmarks(picks.rows.size());
+  std::ranges::transform(picks.rows, landmarks.begin(), [&](auto pick) { return sampled[pick]; });
   return landmarks;
 }
 

@@ -31,7 +31,7 @@ _SHOWN = 5
 
 
 @dataclass(frozen=True)
-class _Claim:
+class Claim:
     sentence: str
     exact: bool = True
 
@@ -112,19 +112,28 @@ class Search(Job):
                 )
         return np.append(table.rows, -1)
 
+    def _find_nearest(
+        self, options: Mapping[str, Any]
+    ) -> tuple[NDArray[Any], NDArray[Any], Claim | None]:
+        """The distances, the rows and, for a --recall below 1, what is promised of them."""
+        args = self.args
+        if args.queries is None:
+            return *lowdist.knn(self.points, args.k, metric=args.metric, **options), None
+        index, running = self._index(options)
+        distances, rows = index.search(self.queries, args.k, args.recall, **running)
+        if args.recall == 1:
+            return distances, rows, None
+        promise = index.calibrate(args.k, args.recall, **running)
+        self.facts["recall"] = promise.lower_bound
+        return distances, rows, Claim(str(promise), promise.exact)
+
     def nearest(self) -> None:
         args = self.args
-        claim = _Claim(f"Exact: the {counted(args.k, 'nearest row')} of each, by {args.metric}.")
         with self.library_call() as options:
-            if args.queries is None:
-                distances, rows = lowdist.knn(self.points, args.k, metric=args.metric, **options)
-            else:
-                index, running = self._index(options)
-                distances, rows = index.search(self.queries, args.k, args.recall, **running)
-                if args.recall < 1:
-                    promise = index.calibrate(args.k, args.recall, **running)
-                    claim = _Claim(str(promise), promise.exact)
-                    self.facts["recall"] = promise.lower_bound
+            distances, rows, promise = self._find_nearest(options)
+        claim = promise or Claim(
+            f"Exact: the {counted(args.k, 'nearest row')} of each, by {args.metric}."
+        )
         answers = {f"neighbor_{i + 1}": self.found_names[rows[:, i]] for i in range(args.k)}
         answers |= {f"neighbor_distance_{i + 1}": distances[:, i] for i in range(args.k)}
         self.write_answers(answers, self.asking)
@@ -197,7 +206,7 @@ class Search(Job):
         self._show("Closest", pairs[:, 0], pairs[:, 1], distances)
         claim = f"Exact: the {counted(len(pairs), 'closest pair')} by {args.metric}"
         self._finish(
-            _Claim(f"{claim}, up to {distances[-1]:.6g}{self.unit} apart."),
+            Claim(f"{claim}, up to {distances[-1]:.6g}{self.unit} apart."),
             {"pairs": len(pairs), "radius": float(distances[-1])},
         )
 
@@ -221,8 +230,8 @@ class Search(Job):
 
     def _finish_radius(self, facts: Mapping[str, Any]) -> None:
         radius = self.args.radius
-        claim = _Claim(f"Exact: every pair within {radius:g}{self.unit}, by {self.args.metric}.")
+        claim = Claim(f"Exact: every pair within {radius:g}{self.unit}, by {self.args.metric}.")
         self._finish(claim, {"radius": radius, **facts})
 
-    def _finish(self, claim: _Claim, facts: Mapping[str, Any]) -> None:
+    def _finish(self, claim: Claim, facts: Mapping[str, Any]) -> None:
         self.report(claim, self.lines, self.facts | dict(facts))

@@ -27,6 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="with QUERIES and -k: find at least this share of the true neighbours, on average, "
         "if that is faster (default: 1, exact)",
     )
+    group.add_argument(
+        "--strings",
+        metavar="COLUMN",
+        help="compare the texts of this column, by their number of edits; --metric is then "
+        "levenshtein (the default) or indel",
+    )
 
     _options.add_input(parser)
     parser.add_argument("queries", metavar="QUERIES", nargs="?", help="a file of rows to look up")
@@ -59,8 +65,9 @@ def _check_combination(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> None:
     _check_combination(args)
     from lowdist.cli._search import Search
+    from lowdist.cli._search_strings import StringSearch
 
-    search = Search(args)
+    search = Search(args) if args.strings is None else StringSearch(args)
     if args.k is not None:
         search.nearest()
     elif args.closest is not None:

@@ -130,8 +130,8 @@ def block_edit(
 ) -> Embedding:
     """Embed block edit distance into l1, by parsing each string. The upper bound is certain.
 
-    A step is an edit of one code point, or a move of a whole substring. With `copies`, so is copying
-    a substring or deleting a copy, and with `reversals`, reversing one.
+    A step is an edit of one code point, or a move of a whole substring. With `copies`, so is
+    copying a substring or deleting a copy, and with `reversals`, reversing one.
     """
     run = run_options("auto", seed, threads, memory, progress)
     return Map("block_edit", (bool(copies), bool(reversals)), None, run).apply(as_strings(strings))

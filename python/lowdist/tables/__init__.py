@@ -4,7 +4,8 @@ from lowdist.tables._choose import find_columns
 from lowdist.tables._files import check_destinations, check_suffix, whole_file
 from lowdist.tables._labels import label_key, read_labels
 from lowdist.tables._read import read_table
-from lowdist.tables._sheet import unique_names
+from lowdist.tables._sheet import TextOptions, unique_names
+from lowdist.tables._strings import read_strings
 from lowdist.tables._table import Table
 from lowdist.tables._words import counted, listed
 from lowdist.tables._write import TABLE_SUFFIXES, write_columns, write_rows
@@ -12,6 +13,7 @@ from lowdist.tables._write import TABLE_SUFFIXES, write_columns, write_rows
 __all__ = [
     "TABLE_SUFFIXES",
     "Table",
+    "TextOptions",
     "check_destinations",
     "check_suffix",
     "counted",
@@ -19,6 +21,7 @@ __all__ = [
     "label_key",
     "listed",
     "read_labels",
+    "read_strings",
     "read_table",
     "unique_names",
     "whole_file",

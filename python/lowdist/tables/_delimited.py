@@ -20,6 +20,7 @@ from lowdist.tables._notation import BLANKS, is_number, is_word, tidy
 from lowdist.tables._records import COMMENT, split_records, text_lines
 from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source
+from lowdist.tables._text_layout import find_text_layout
 from lowdist.tables._words import counted, listed, quoted
 
 # Judging by how the text reads, the library mistakes tables in Windows-1252, and even in UTF-8,
@@ -28,12 +29,15 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _MOST_FOOTER_ROWS = 50
 
 
-def read_delimited(source: Source, options: TextOptions) -> Sheet:
+def read_delimited(source: Source, options: TextOptions, text_column: str | None) -> Sheet:
     utf8, encoding = _decode(source, options.encoding)
     if options.last_line:
         utf8 = utf8[: _offset_after(utf8, options.last_line)]
     try:
-        layout = find_layout(source.name, utf8, options)
+        if text_column is None:
+            layout = find_layout(source.name, utf8, options)
+        else:
+            layout = find_text_layout(source.name, utf8, options, text_column)
         sheet = split_rows(source.name, utf8[_offset_after(utf8, layout.first_line - 1) :], layout)
     except csv.Error as error:
         raise source.error(f"the file is not a table of text ({error}).") from None

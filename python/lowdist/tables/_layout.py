@@ -17,7 +17,7 @@ from lowdist.tables._sheet import TextOptions
 from lowdist.tables._words import counted, listed, quoted
 
 _DELIMITERS = "\t;|, "  # In order of preference.
-_NO_DELIMITER = "\x1f"  # For a file of one column.
+NO_DELIMITER = "\x1f"  # For a file of one column.
 _SAMPLE_LINES, _FEWEST_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 12, 1 << 17
 
 
@@ -34,7 +34,7 @@ class Layout:
 
 def find_layout(file: str, utf8: bytes, options: TextOptions) -> Layout:
     start = options.first_line or (options.header if isinstance(options.header, int) else 1)
-    lines = _top_lines(utf8, start)
+    lines = top_lines(utf8, start)
     sample = _best_sample(file, lines, start, options)
 
     if isinstance(options.header, int):
@@ -59,7 +59,7 @@ def find_layout(file: str, utf8: bytes, options: TextOptions) -> Layout:
     return Layout(sample.delimiter, headings, first_line, least_fields, sample.padded, notices)
 
 
-def _top_lines(utf8: bytes, start: int) -> list[str]:
+def top_lines(utf8: bytes, start: int) -> list[str]:
     lines: list[str] = []
     count = characters = 0
     for line in text_lines(utf8):
@@ -80,7 +80,7 @@ def _best_sample(file: str, lines: list[str], start: int, options: TextOptions) 
     candidates = [Sample(file, bare, mark, start) for mark in options.delimiter or _DELIMITERS]
     sample = max(candidates, key=Sample.fit)
     if not options.delimiter and not sample.fit()[0]:
-        sample = Sample(file, bare, _NO_DELIMITER, start)
+        sample = Sample(file, bare, NO_DELIMITER, start)
         if not sample.numeric:
             sample = max(candidates[:-1], key=lambda other: other.width)
     if not sample.body:

@@ -82,16 +82,8 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be "." or ",", but it is {decimal!r}.')
-    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
-        raise ValueError(f"--delimiter must be one ASCII character, but it is {delimiter!r}.")
-    if isinstance(header, int) and first_line and first_line <= header:
-        raise ValueError(f"--first-line {first_line} must be below --header {header}.")
     options = TextOptions(delimiter, encoding, header, first_line, last_line)
-    with open_source(os.fspath(path)) as source:
-        sheet = _read_sheet(source, options)
-    if not len(sheet):
-        raise ValueError(f"{sheet.file}: the file has no rows of data.")
-
+    sheet = read_sheet(path, options)
     excluded = set(find_columns(sheet, exclude)) if exclude else set()
     beside = {name: _one_column(sheet, name) for name in amounts}
     excluded |= set(beside.values())
@@ -151,7 +143,23 @@ def _one_column(sheet: Sheet, name: str) -> int:
     return first
 
 
-def _read_sheet(source: Source, options: TextOptions) -> Sheet:
+def read_sheet(
+    path: str | os.PathLike[str], options: TextOptions, text_column: str | None = None
+) -> Sheet:
+    """A file's rows. With `text_column`, a text file's layout is found without its numbers."""
+    delimiter, header, first_line = options.delimiter, options.header, options.first_line
+    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
+        raise ValueError(f"--delimiter must be one ASCII character, but it is {delimiter!r}.")
+    if isinstance(header, int) and first_line and first_line <= header:
+        raise ValueError(f"--first-line {first_line} must be below --header {header}.")
+    with open_source(os.fspath(path)) as source:
+        sheet = _read_source(source, options, text_column)
+    if not len(sheet):
+        raise ValueError(f"{sheet.file}: the file has no rows of data.")
+    return sheet
+
+
+def _read_source(source: Source, options: TextOptions, text_column: str | None) -> Sheet:
     start = source.peek(8)
     if not start:
         raise source.error("the file is empty: it has no rows.")
@@ -169,7 +177,7 @@ def _read_sheet(source: Source, options: TextOptions) -> Sheet:
         for magic, kind in _FOREIGN_FORMATS.items():
             if start.startswith(magic):
                 raise source.error(f"this is {kind}. Save the table as CSV or Parquet.")
-        return read_delimited(source, options)
+        return read_delimited(source, options, text_column)
     if options != TextOptions():
         raise source.error(
             "--delimiter, --encoding, --header, --first-line and --last-line apply only to CSV "

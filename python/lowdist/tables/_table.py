@@ -18,6 +18,7 @@ class Table:
     """A file's numbers, with what is needed to point back into the file and to write it again."""
 
     #: One row a point. Every value is finite. Binary formats keep their number type.
+    #: From `read_strings`, one string a row.
     values: NDArray[Any] = field(repr=False)
     #: The names of the columns of `values`.
     columns: list[str]

@@ -71,6 +71,8 @@ class StringLinks final : public LinkSource {
     if (pieces_[index] &&
         pieces_[index]->candidates(query, end, scan_cost(end - group.begin, group.length),
                                    probe.candidates)) {
+      for (const Id place : probe.candidates)
+        __builtin_prefetch(strings_.text(group, place).data());
       return verify(probe, group, radius_);
     }
     for (Id begin = group.begin; begin < end; begin += kStretch) {

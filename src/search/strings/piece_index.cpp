@@ -7,6 +7,19 @@
 #include "core/random.h"
 
 namespace lowdist::search {
+namespace {
+
+/// So many postings are read in the time of one exact distance.
+constexpr std::size_t kPostingsPerDistance = 16;
+
+/// For each class, whether it occurs an odd number of times. An edit flips at most two of these.
+std::uint32_t parities_of(Text text) {
+  std::uint32_t parities = 0;
+  for (const Symbol symbol : text) parities ^= 1U << symbol % kClasses;
+  return parities;
+}
+
+}  // namespace
 
 PieceIndex::PieceIndex(const SortedStrings& strings, const SortedStrings::Group& group,
                        std::size_t radius, Executor& executor)
@@ -26,7 +39,8 @@ PieceIndex::PieceIndex(const SortedStrings& strings, const SortedStrings::Group&
         std::span(starts_).subspan(piece * (buckets_per_piece_ + 1), buckets_per_piece_ + 1);
     std::partial_sum(own.begin(), own.end(), own.begin());
     for (auto index = static_cast<Id>(group.size()); index-- > 0;) {
-      postings_[piece * group.size() + --starts_[buckets[index]]] = group.begin + index;
+      postings_[piece * group.size() + --starts_[buckets[index]]] = {
+          group.begin + index, parities_of(strings.text(group, group.begin + index))};
     }
   });
 }
@@ -43,6 +57,8 @@ bool PieceIndex::candidates(Text query, Id end, std::size_t most, std::vector<Id
   const auto as_signed = [](std::size_t value) { return static_cast<std::ptrdiff_t>(value); };
   const std::ptrdiff_t longer_by = std::ssize(query) - as_signed(length_);
   const std::size_t strings = postings_.size() / (radius_ + 1);
+  const std::uint32_t parities = parities_of(query);
+  std::size_t read = 0;
   places.clear();
   for (std::size_t piece = 0; piece <= radius_; ++piece) {
     // Some unedited piece has no more edits before it, or after it, than there are pieces there.
@@ -53,15 +69,20 @@ bool PieceIndex::candidates(Text query, Id end, std::size_t most, std::vector<Id
     const std::ptrdiff_t last =
         own +
         std::min({before, longer_by + after, std::ssize(query) - as_signed(start_of(piece + 1))});
-    const Id* postings = &postings_[piece * strings];
+    const Posting* postings = &postings_[piece * strings];
     for (std::ptrdiff_t start = first; start <= last; ++start) {
       const std::size_t bucket = bucket_of(query, static_cast<std::size_t>(start), piece);
       const std::span found(postings + starts_[bucket], postings + starts_[bucket + 1]);
-      const auto stop = std::lower_bound(found.begin(), found.end(), end);
-      if (places.size() + static_cast<std::size_t>(stop - found.begin()) > most) return false;
-      places.insert(places.end(), found.begin(), stop);
+      read += found.size();
+      if (read / kPostingsPerDistance + places.size() > most) return false;
+      for (const auto [place, its_parities] : found) {
+        if (place >= end) break;
+        if (std::popcount(parities ^ its_parities) <= as_signed(2 * radius_))
+          places.push_back(place);
+      }
     }
   }
+  if (places.size() > most) return false;
   std::ranges::sort(places);
   places.erase(std::unique(places.begin(), places.end()), places.end());
   return true;

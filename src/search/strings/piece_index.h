@@ -17,10 +17,16 @@ class PieceIndex {
              Executor& executor);
 
   /// Writes the places before `end` that may be within the radius of the query, in order. Returns
-  /// false instead if there could be more than `most`, as when many strings start alike.
+  /// false instead if that costs more than `most` exact distances, as when many strings start
+  /// alike.
   bool candidates(Text query, Id end, std::size_t most, std::vector<Id>& places) const;
 
  private:
+  struct Posting {
+    Id place;
+    std::uint32_t parities;
+  };
+
   [[nodiscard]] std::size_t start_of(std::size_t piece) const {
     return piece * length_ / (radius_ + 1);
   }
@@ -32,7 +38,7 @@ class PieceIndex {
   std::size_t buckets_per_piece_;
   /// Each piece has its own range of both arrays. Its starts count from its own first posting.
   std::vector<Id> starts_;
-  std::vector<Id> postings_;
+  std::vector<Posting> postings_;
 };
 
 }  // namespace lowdist::search
