@@ -41,7 +41,8 @@ def each(seconds: float) -> str:
 def index_rows(
     name: str, X: Any, queries: Any, k: int, metric: str, *methods: str
 ) -> Iterator[str]:
-    truth, exact = None, ""
+    truth: Any = None
+    exact = ""
     if metric != "jaccard":
         (truth, _), seconds = timed(lowdist.Index(X, metric).search, queries, k)
         exact = each(seconds)
