@@ -21,7 +21,13 @@ class StringSearch(Search):
         _check_options(args)
         super().__init__(args)
 
-    def _read(self, path: str, answers: Collection[str], exclude: Sequence[str]) -> tables.Table:
+    def _read(
+        self,
+        path: str,
+        answers: Collection[str],
+        exclude: Sequence[str],
+        amounts: Sequence[str] = (),
+    ) -> tables.Table:
         args = self.args
         options = tables.TextOptions(
             args.delimiter, args.encoding, args.header, args.first_line, args.last_line
