@@ -56,6 +56,14 @@ def sheets(rng: Generator, rows: int, columns: int) -> Array:
     return points
 
 
+def mixture(rng: Generator, rows: int, columns: int) -> Array:
+    """Two sets to compare: a Gaussian, and then five narrow ones around it."""
+    rng = np.random.default_rng(1)
+    first, centers = gaussian(rng, rows // 2, columns), 2 * gaussian(rng, 5, columns)
+    second = centers[rng.integers(0, 5, len(first))] + 0.4 * gaussian(rng, len(first), columns)
+    return np.vstack([first, second])
+
+
 def lattice(rng: Generator, rows: int, columns: int) -> Array:
     """Draws from a unit lattice with about as many sites as rows, so about 37% are repeats."""
     return rng.integers(round(rows ** (1 / columns)), size=(rows, columns)).astype(float)
@@ -193,7 +201,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        surface, sheets, documents, globe, fashion, glosses, uniform, rl,
+        surface, sheets, documents, globe, fashion, glosses, uniform, mixture, rl,
         sphere, words, names, addresses, reads,
     )
 }  # fmt: skip

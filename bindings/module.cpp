@@ -11,6 +11,7 @@ namespace lowdist::bindings {
 void bind_embed(nb::module_& module);
 void bind_facility(nb::module_& module);
 void bind_distributed(nb::module_& module);
+void bind_distributed_transport(nb::module_& module);
 void bind_hausdorff(nb::module_& module);
 void bind_centers(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
@@ -25,6 +26,7 @@ void bind_max_cut(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
 void bind_strings(nb::module_& module);
 void bind_tokens(nb::module_& module);
+void bind_transport(nb::module_& module);
 
 }  // namespace lowdist::bindings
 
@@ -46,6 +48,7 @@ NB_MODULE(_core, module) {
   bindings::bind_embed(module);
   bindings::bind_facility(module);
   bindings::bind_distributed(module);
+  bindings::bind_distributed_transport(module);
   bindings::bind_hausdorff(module);
   bindings::bind_centers(module);
   bindings::bind_hdbscan(module);
@@ -60,4 +63,5 @@ NB_MODULE(_core, module) {
   bindings::bind_spanning_tree(module);
   bindings::bind_strings(module);
   bindings::bind_tokens(module);
+  bindings::bind_transport(module);
 }

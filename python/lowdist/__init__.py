@@ -35,6 +35,7 @@ from lowdist._pairs import (
 from lowdist._partition import Partition
 from lowdist._projection import Projection, project, projection_dimension
 from lowdist._run import build_info
+from lowdist._transport import Matching, Transport, emd, min_cost_matching
 from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
 from lowdist._verify import verify
 
@@ -50,6 +51,7 @@ __all__ = [
     "Index",
     "KCenter",
     "Matches",
+    "Matching",
     "MaxCut",
     "NearDuplicates",
     "Partition",
@@ -57,6 +59,7 @@ __all__ = [
     "SaturatedWarning",
     "SpanningTree",
     "TiedCutWarning",
+    "Transport",
     "__version__",
     "build_info",
     "count_similar_pairs",
@@ -65,25 +68,22 @@ __all__ = [
     "doubling_dimension",
     "edit_distance",
     "embed",
+    "emd",
     "facility_location",
     "farthest_first",
     "hausdorff",
     "hausdorff_pair",
     "hdbscan",
-    "hdbscan",
-    "hdbscan",
     "intrinsic_dimension",
-    "iter_similar_pairs",
-    "iter_similar_pairs",
     "iter_similar_pairs",
     "k_center",
     "k_means",
-    "k_median",
     "k_median",
     "knn",
     "linkage",
     "lsh",
     "max_cut",
+    "min_cost_matching",
     "near_duplicates",
     "nearest_sets",
     "nearest_strings",

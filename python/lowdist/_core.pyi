@@ -17,6 +17,7 @@ from lowdist._run import RunOptions
 from lowdist._sets import Sets
 from lowdist._sparse import SparseRows
 from lowdist._strings import Strings
+from lowdist._transport import Settings, Transport, Witness
 from lowdist._tree import SpanningTree
 from lowdist.embed import Embedding
 from lowdist.lsh._sketch import Words
@@ -208,6 +209,26 @@ def spanning_tree(
     points: Points, metric: str, eps: float, min_samples: int, run: RunOptions, /
 ) -> dict[str, Any]: ...
 def verify_tree(tree: SpanningTree, points: Points, brute: bool, run: RunOptions, /) -> None: ...
+def ground_metric(name: str, /) -> str: ...
+def emd(
+    A: Points, B: Points, a: Floats | None, b: Floats | None, normalize: bool, settings: Settings, /
+) -> dict[str, Any]: ...
+def min_cost_matching(A: Points, B: Points, settings: Settings, /) -> dict[str, Any]: ...
+def verify_transport(
+    result: Transport, witness: Witness, A: Points, B: Points, brute: bool, run: RunOptions, /
+) -> None: ...
+def extend_potentials(
+    points: Points, potentials: Floats, queries: Points, metric: str, run: RunOptions, /
+) -> Floats: ...
+def nearest_sets_by_emd(
+    sets: PointSets,
+    queries: PointSets | None,
+    k: int,
+    metric: str,
+    normalize: bool,
+    run: RunOptions,
+    /,
+) -> tuple[Floats, Integers]: ...
 def linkage(edges: Integers, weights: Floats, /) -> Floats: ...
 def cut_into(edges: Integers, weights: Floats, count: int, /) -> tuple[Integers, bool]: ...
 def cut_at(edges: Integers, weights: Floats, height: float, /) -> tuple[Integers, bool]: ...
@@ -256,6 +277,18 @@ def run_task(
 def pack_rows(ids: Integers, lengths: Integers, values: Points, tags: Floats, /) -> bytes: ...
 def pack_error(text: str, /) -> bytes: ...
 def unpack_columns(message: bytes, /) -> tuple[Integers, Integers, Floats]: ...
+def distributed_emd(
+    cluster: object,
+    A: int,
+    B: int,
+    metric: str,
+    eps: float,
+    max_landmarks: int,
+    has_masses: bool,
+    normalize: bool,
+    run: RunOptions,
+    /,
+) -> tuple[float, float, float, bool, tuple[int, int]]: ...
 def distributed_shape(cluster: object, rows: int, run: RunOptions, /) -> tuple[int, int, bool]: ...
 def distributed_tree(
     cluster: object,

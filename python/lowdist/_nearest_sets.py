@@ -15,6 +15,9 @@ def nearest_sets(
     distance: str = "hausdorff",
     metric: str = "euclidean",
     *,
+    masses: Any = None,
+    query_masses: Any = None,
+    normalize: bool = False,
     search: str = "auto",
     seed: int = 0,
     threads: int | None = None,
@@ -27,15 +30,26 @@ def nearest_sets(
     compares their points. Returns `(distances, positions)` as `knn` does: nearest first, with ties
     going to the earlier set. Without `queries`, each set is a query and is not its own neighbour.
 
+    `distance` is "hausdorff" or "emd". For "emd", `masses` and `query_masses` have an array for
+    each set, and `metric` and `normalize` are as in `emd`.
+
     >>> nearest_sets([[0, 1], [0, 3], [0, 4]], 1)[1].ravel().tolist()
     [1, 2, 1]
     """
-    if as_name(distance, "distance") != "hausdorff":
-        raise ValueError(f'distance must be "hausdorff", but it is {distance!r}')
-    return _core.nearest_sets_by_hausdorff(
-        as_point_sets(sets, metric),
-        None if queries is None else as_point_sets(queries, metric, "queries"),
+    if as_name(distance, "distance") not in ("hausdorff", "emd"):
+        raise ValueError(f'distance must be "hausdorff" or "emd", but it is {distance!r}')
+    if distance == "hausdorff" and (masses is not None or query_masses is not None):
+        raise ValueError('Hausdorff distance has no masses. Pass distance="emd"')
+    if queries is None and query_masses is not None:
+        raise ValueError("query_masses needs queries")
+    ground = _core.ground_metric(as_name(metric, "metric"))
+    request = (
+        as_point_sets(sets, ground, "sets", masses),
+        None if queries is None else as_point_sets(queries, ground, "queries", query_masses),
         as_integer(k, "k"),
-        as_name(metric, "metric"),
-        run_options(search, seed, threads, memory, progress),
+        metric,
     )
+    run = run_options(search, seed, threads, memory, progress)
+    if distance == "emd":
+        return _core.nearest_sets_by_emd(*request, bool(normalize), run)
+    return _core.nearest_sets_by_hausdorff(*request, run)

@@ -15,7 +15,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from lowdist.cli import cluster, facilities, reduce, search, summarize
+from lowdist.cli import cluster, compare, facilities, reduce, search, summarize
 from lowdist.cli._terminal import tell
 
 _COMMANDS = {
@@ -24,6 +24,7 @@ _COMMANDS = {
     "facilities": facilities,
     "reduce": reduce,
     "search": search,
+    "compare": compare,
 }
 _ERROR_STATUS = 2
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +13,7 @@ from numpy.typing import NDArray
 import lowdist
 from lowdist import tables
 from lowdist._arrays import Floats, Integers
-from lowdist._names import fold
-from lowdist.cli._job import Job
+from lowdist.cli._two_files import TwoFiles
 from lowdist.tables import counted, listed
 
 _ANSWERS = ("neighbor", "neighbor_distance", "duplicate_of", "duplicate_group", "match_count")
@@ -39,7 +36,7 @@ class Claim:
         return self.sentence
 
 
-class Search(Job):
+class Search(TwoFiles):
     """The rows that ask are those of QUERIES, or else those of FILE itself."""
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -50,55 +47,15 @@ class Search(Job):
             tables.check_destinations(outputs, [args.queries])
         super().__init__(args, answers=_ANSWERS, other_outputs=[args.pairs], option_names=_OPTIONS)
         self.asking, self.queries = self.table, self.points
-        self.order = list(range(len(self.table.columns)))
         self.lines: list[str] = []
         self.facts: dict[str, Any] = {"metric": args.metric.lower()}
         self.unit = " km" * self.geographic
         if args.queries is not None:
-            with self._timed("read"):
-                self._read_queries(excluded)
+            second = self.read_second(args.queries, "queries", _ANSWERS, excluded)
+            self.asking, self.queries = second.table, second.points
+            self.lines.append(second.summary(" to look up"))
+            self.facts |= {"queries": len(self.queries), "dropped_queries": self.asking.dropped}
         self.found_names, self.asking_names = self._names(self.table), self._names(self.asking)
-
-    def _read_queries(self, excluded: list[str]) -> None:
-        asking = self.asking = self._read(self.args.queries, _ANSWERS, excluded)
-        file, own = asking.sheet.file, self.table
-        for notice in asking.notices:
-            self.notice(f"{file}: {notice}")
-        if any(own.sheet.headings) and any(asking.sheet.headings) and not self.geographic:
-            self.order = [self._position_in_queries(name) for name in own.columns]
-        elif len(asking.columns) != len(own.columns):
-            raise ValueError(
-                f"{file} has {counted(len(asking.columns), 'numeric column')} and "
-                f"{own.sheet.file} has {len(own.columns)}, but they must match. See --columns."
-            )
-        in_place = self.order == list(range(len(asking.columns)))
-        self.queries = self._in_units(asking.values if in_place else asking.values[:, self.order])
-        unused = np.delete(asking.columns, self.order).tolist()
-        self.lines.append(
-            f"{Path(file).name}: {counted(len(asking.rows), 'row')} to look up"
-            + f" ({asking.dropped:,} more dropped)" * bool(asking.dropped)
-            + f", without {listed(unused)}" * bool(unused)
-        )
-        self.facts |= {"queries": len(asking.rows), "dropped_queries": asking.dropped}
-
-    def _position_in_queries(self, name: str) -> int:
-        columns = self.asking.columns
-        if name in columns:
-            return columns.index(name)
-        if len(alike := [i for i, other in enumerate(columns) if fold(other) == fold(name)]) == 1:
-            return alike[0]
-        reason = self.asking.left_out.get(name)
-        raise ValueError(
-            f'{self.asking.sheet.file}: the column "{name}", which {self.table.sheet.file} has, '
-            f"is {f'left out ({reason})' if reason else 'missing'}. Choose others with --columns."
-        )
-
-    def _restated(self, message: str) -> str:
-        place = re.match(r"queries, row (\d+)(?:, column (\d+))?", message)
-        if place is None:
-            return super()._restated(message)
-        column = self.order[int(place[2])] if place[2] else None
-        return self.asking.where(int(place[1]), column) + super()._restated(message[place.end() :])
 
     def _names(self, table: tables.Table) -> NDArray[Any]:
         """What each row is called in the output, and last what no row is called."""

@@ -37,7 +37,7 @@ class StringSearch(Search):
                 path, args.strings, options, missing=args.missing, drop_missing=args.drop_missing
             )
 
-    def _position_in_queries(self, name: str) -> int:
+    def _position_in(self, table: tables.Table, name: str) -> int:
         return 0
 
     def _find_nearest(

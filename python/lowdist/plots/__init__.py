@@ -13,6 +13,7 @@ from lowdist.plots._distortion import distortion, distortion_figure
 from lowdist.plots._picks import picks
 from lowdist.plots._scatter import scatter
 from lowdist.plots._service_map import service_map
+from lowdist.plots._transport import transport
 
 __all__ = [
     "condensed_tree",
@@ -23,6 +24,7 @@ __all__ = [
     "picks",
     "scatter",
     "service_map",
+    "transport",
 ]
 
 
