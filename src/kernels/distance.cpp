@@ -19,7 +19,7 @@ namespace {
 
 template <Norm N, bool Multiplied, class A, class B>
 HWY_INLINE double real_key(const A* first, double first_factor, const B* second,
-                           double second_factor, std::size_t dims) {
+                           double second_factor, std::size_t dims, const B* ahead) {
   const auto difference = [&](std::size_t dim) HWY_ATTR {
     const Doubles x = load_doubles(first + dim);
     const Doubles y = load_doubles(second + dim);
@@ -41,6 +41,9 @@ HWY_INLINE double real_key(const A* first, double first_factor, const B* second,
   for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
   std::size_t dim = 0;
   while (dim + kSums <= dims) {
+    for (std::size_t line = 0; line < kSums; line += 64 / sizeof(B)) {
+      __builtin_prefetch(ahead + dim + line);
+    }
     for (Doubles& sum : sums) {
       sum = accumulate<N>(sum, difference(dim));
       dim += kDoubleLanes;
@@ -65,10 +68,12 @@ void real_keys(const Rows& first, std::size_t first_row, const Rows& second,
                std::span<const Id> second_rows, double* HWY_RESTRICT keys) {
   first.visit(first_row, [&](const auto* x) HWY_ATTR {
     second.visit(0, [&](const auto* top) HWY_ATTR {
-      for (const Id row : second_rows) {
-        *keys++ = real_key<N, Multiplied>(x, Multiplied ? first.multiplier(first_row) : 1.0,
-                                          top + row * second.stride,
-                                          Multiplied ? second.multiplier(row) : 1.0, first.dims);
+      for (std::size_t next = 1; const Id row : second_rows) {
+        // Fetching the next row during this one halves the wait for scattered long rows.
+        const Id next_row = second_rows[std::min(next++, second_rows.size() - 1)];
+        *keys++ = real_key<N, Multiplied>(
+            x, Multiplied ? first.multiplier(first_row) : 1.0, top + row * second.stride,
+            Multiplied ? second.multiplier(row) : 1.0, first.dims, top + next_row * second.stride);
       }
     });
   });

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/panel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/scores-inl.h"
+#include "kernels/l2_terms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
@@ -77,9 +77,7 @@ void measure(const FloatPanel& panel, const CellFrame& frame, Measures& measures
     }
     const Floats from_centre = key_to_length<N>(combine<N>(length[0], length[1]));
     const Floats from_box = key_to_length<N>(combine<N>(outside[0], outside[1]));
-    // The constant covers whatever underflows.
-    const Floats drift =
-        hn::MulAdd(from_centre, splat(0x1p-21F), hn::Add(get(*panel.drift, lane), splat(0x1p-55F)));
+    const Floats drift = drift_after_shift(get(*panel.drift, lane), from_centre);
     const Floats apart = hn::Max(hn::MulSub(from_centre, shrink, splat(frame.radius)),
                                  hn::MulSub(from_box, shrink, splat(frame.drift)));
     put(from_centre, measures.length, lane);
@@ -128,8 +126,6 @@ CellFrame encode_l2(Role role, const FloatPanel& panel, const Measures& measures
                     std::uint32_t* words, Terms& terms) {
   const bool is_point = role == Role::point;
   const Floats per_level = splat(1.0F / (is_point ? kLevels : query_levels(panel.dims)));
-  const Floats grow = splat(1.0F + sum_tolerance(panel.dims));
-  const Floats shrink = splat(1.0F - sum_tolerance(panel.dims));
   for (std::size_t lane = 0; lane < panel.count; lane += kFloatLanes) {
     const Floats drift = get(measures.drift, lane);
     const Floats step = hn::Max(hn::Mul(get(measures.largest, lane), per_level), drift);
@@ -139,21 +135,16 @@ CellFrame encode_l2(Role role, const FloatPanel& panel, const Measures& measures
         [&](std::size_t dim) HWY_ATTR { return hn::Mul(centred(panel, dim, lane), inverse); },
         is_point ? 0 : 0x80808080U, words + lane);
 
-    const Floats length = get(measures.length, lane);
-    const Floats code_error = hn::MulAdd(drift, inverse, rounded.error);
-    const Floats code_length = hn::Mul(hn::MulAdd(length, inverse, code_error), grow);
-    const Floats least_length = hn::Max(hn::MulSub(length, shrink, drift), splat(0));
-    put(hn::Mul(hn::Mul(least_length, least_length), shrink), terms.offset, lane);
+    const RoundedPoints points(get(measures.length, lane), drift, inverse, rounded.error,
+                               panel.dims);
+    put(points.offset, terms.offset, lane);
     put(is_point ? step : hn::Mul(step, splat(-2)), terms.scale, lane);
     if (is_point) {
-      frame.code_length = std::max(frame.code_length, largest_lane(code_length));
-      frame.code_error = std::max(frame.code_error, largest_lane(code_error));
+      frame.code_length = std::max(frame.code_length, largest_lane(points.code_length));
+      frame.code_error = std::max(frame.code_error, largest_lane(points.code_error));
       continue;
     }
-    const Floats slack = hn::MulAdd(code_error, splat(frame.code_length),
-                                    hn::Mul(code_length, splat(frame.code_error)));
-    const Ints whole_slack = hn::NearestInt(hn::MulAdd(slack, grow, splat(1)));
-    hn::Store(hn::Sub(whole_slack, hn::Mul(rounded.sum, hn::Set(kInts, 128))), kInts,
+    hn::Store(hn::Sub(points.slack(frame), hn::Mul(rounded.sum, hn::Set(kInts, 128))), kInts,
               &terms.bias[lane]);
   }
   return frame;

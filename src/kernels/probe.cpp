@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <tuple>
@@ -13,7 +14,7 @@
 #define HWY_TARGET_INCLUDE "kernels/probe.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/scores-inl.h"
+#include "kernels/l2_terms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
@@ -94,12 +95,17 @@ std::size_t least_key(const float* keys, std::size_t count) {
   return 0;
 }
 
-std::size_t keys_within(const float* keys, std::size_t count, float limit, Id* places) {
+std::size_t pick_cells(const float* keys, std::size_t count, float limit,
+                       const kernels::Balls& balls, Id* cells) {
   std::size_t found = 0;
-  for (Id place = 0; place < count; place += kFloatLanes) {
-    const auto within = hn::Le(hn::LoadU(kFloats, keys + place), hn::Set(kFloats, limit));
-    hn::StoreU(hn::Compress(hn::Iota(kIds, place), hn::RebindMask(kIds, within)), kIds,
-               places + found);
+  for (Id cell = 0; cell < count; cell += kFloatLanes) {
+    const Floats key = hn::LoadU(kFloats, keys + cell);
+    const Floats gap = hn::MulSub(hn::Sqrt(key), hn::Set(kFloats, balls.shrink),
+                                  hn::LoadU(kFloats, balls.radii + cell));
+    const auto within =
+        hn::And(hn::Le(key, hn::Set(kFloats, limit)), hn::Le(gap, hn::Set(kFloats, balls.reach)));
+    hn::StoreU(hn::Compress(hn::Iota(kIds, cell), hn::RebindMask(kIds, within)), kIds,
+               cells + found);
     found += hn::CountTrue(kFloats, within);
   }
   return found;
@@ -161,7 +167,7 @@ void cut_pile(Pile& pile, std::size_t count) {
   pile.limit = hn::GetLane(hn::MaxOfLanes(kFloats, most));
 }
 
-/// An estimate is (score + bias) * scale * the point's scale + offset + the point's offset.
+/// A pair's key is (score + bias) * scale * the point's scale + offset + the point's offset.
 struct QueryTerms {
   float scale;
   float offset;
@@ -169,38 +175,57 @@ struct QueryTerms {
 };
 
 /// Rounds a query to signed bytes in the cell's frame.
-HWY_INLINE QueryTerms enter(const Prober& prober, float key, const float* centre, std::size_t dims,
-                            float levels, std::int8_t* HWY_RESTRICT code) {
-  const auto centred = [&](std::size_t dim) HWY_ATTR {
-    return hn::Sub(hn::Load(kFloats, prober.coordinates + dim), hn::Load(kFloats, centre + dim));
+template <bool Bounds>
+HWY_INLINE QueryTerms enter(const Prober& prober, float key, const ProbedCell& cell,
+                            std::size_t dims, float levels, std::int8_t* HWY_RESTRICT code) {
+  const auto centred = [query = prober.coordinates,
+                        centre = cell.centre](std::size_t dim) HWY_ATTR {
+    return hn::Sub(hn::Load(kFloats, query + dim), hn::Load(kFloats, centre + dim));
   };
-  Floats largest = hn::Set(kFloats, 0x1p-50F);
+  const Floats length = hn::Set(kFloats, std::sqrt(key));
+  const Floats drift = drift_after_shift(hn::Set(kFloats, prober.drift), length);
+  Floats largest = hn::Zero(kFloats);
   for (std::size_t dim = 0; dim < dims; dim += kFloatLanes) {
     largest = accumulate<Norm::linf>(largest, centred(dim));
   }
-  largest = hn::MaxOfLanes(kFloats, largest);
-  const Floats inverse = hn::Div(hn::Set(kFloats, levels), largest);
+  const Floats step =
+      hn::Max(hn::Mul(hn::MaxOfLanes(kFloats, largest), hn::Set(kFloats, 1.0F / levels)), drift);
+  const Floats inverse = hn::Div(hn::Set(kFloats, 1.0F), step);
   const hn::Rebind<std::int8_t, IntTag> bytes;
   Ints sum = hn::Zero(kInts);
+  Floats error = hn::Zero(kFloats);
   for (std::size_t dim = 0; dim < dims; dim += kFloatLanes) {
-    const Ints rounded = hn::NearestInt(hn::Mul(centred(dim), inverse));
+    const Floats scaled = hn::Mul(centred(dim), inverse);
+    const Ints rounded = hn::NearestInt(scaled);
     hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, code + dim);
     sum = hn::Add(sum, rounded);
+    if (Bounds)
+      error = accumulate<Norm::l2>(error, hn::Sub(scaled, hn::ConvertTo(kFloats, rounded)));
   }
-  return {-2.0F * hn::GetLane(largest) / levels, key + prober.residual * prober.residual,
-          hn::GetLane(hn::Mul(hn::SumOfLanes(kInts, sum), hn::Set(kInts, -128)))};
+  const float scale = -2.0F * hn::GetLane(step);
+  const Ints bias = hn::Mul(hn::SumOfLanes(kInts, sum), hn::Set(kInts, -128));
+  if (!Bounds) return {scale, key + prober.residual * prober.residual, hn::GetLane(bias)};
+  const Floats rounding = hn::Mul(hn::Sqrt(hn::SumOfLanes(kFloats, error)),
+                                  hn::Set(kFloats, 1.0F + kernels::sum_tolerance(dims)));
+  const RoundedPoints query(length, drift, inverse, rounding, dims);
+  return {scale, hn::GetLane(query.offset), hn::GetLane(hn::Add(bias, query.slack(cell.frame)))};
 }
+
+/// Each of this many passes over a panel fetches its part of the next.
+constexpr std::size_t kAheadParts = 4;
 
 using Scores = std::int32_t[kRows][kPanel];
 
 template <class Products, std::size_t Rows, std::size_t Vectors>
 HWY_NOINLINE void score_lanes(const std::int8_t* queries, std::size_t stride,
                               const std::uint32_t* points, std::size_t words,
-                              std::int32_t* scores) {
+                              const std::uint32_t* ahead, std::int32_t* scores) {
   Ints sums[Rows * Vectors];
 #pragma GCC unroll 16
   for (Ints& sum : sums) sum = hn::Zero(kInts);
   do {
+    __builtin_prefetch(ahead, 0, 2);
+    ahead += kPanel / kAheadParts;
     Ints point[Vectors];
 #pragma GCC unroll 16
     for (std::size_t vector = 0; vector < Vectors; ++vector) {
@@ -225,18 +250,20 @@ HWY_NOINLINE void score_lanes(const std::int8_t* queries, std::size_t stride,
 /// Scores one to kRows queries against the first `lanes` points of a panel.
 template <class Products>
 void score(const std::int8_t* queries, std::size_t rows, std::size_t stride,
-           const std::uint32_t* points, std::size_t lanes, std::size_t words, Scores& scores) {
+           const std::uint32_t* points, std::size_t lanes, std::size_t words,
+           const std::uint32_t* ahead, Scores& scores) {
   for (std::size_t lane = 0; lane < lanes; lane += kVectors * kFloatLanes) {
     const bool half = lanes - lane <= kVectors / 2 * kFloatLanes;
     with_fixed_dims<kRows - 1>(rows, [&](auto fixed) {
       constexpr std::size_t kCount = fixed() == 0 ? kRows : fixed();
       return half ? &score_lanes<Products, kCount, kVectors / 2>
                   : &score_lanes<Products, kCount, kVectors>;
-    })(queries, stride, points + lane, words, &scores[0][lane]);
+    })(queries, stride, points + lane, words, ahead, &scores[0][lane]);
   }
 }
 
-/// Turns one query's scores against a panel into estimates, and piles those within its limit.
+/// Turns one query's scores against a panel into keys, and piles those within its limit.
+template <bool Bounds>
 HWY_INLINE void offer(const ProbedCell& cell, std::size_t first, const std::int32_t* scores,
                       const QueryTerms& query, Prober& prober) {
   constexpr std::size_t kPanelVectors = kPanel / kFloatLanes;
@@ -248,7 +275,7 @@ HWY_INLINE void offer(const ProbedCell& cell, std::size_t first, const std::int3
 #pragma GCC unroll 8
   for (std::size_t lane = 0; lane < kPanel; lane += kFloatLanes) {
     Floats key = hn::Add(hn::Load(kFloats, &terms.offset[lane]), hn::Set(kFloats, query.offset));
-    if (cell.residuals != nullptr) {
+    if (!Bounds && cell.residuals != nullptr) {
       const Floats residual = hn::Load(kFloats, cell.residuals + first + lane);
       key = hn::MulAdd(residual, hn::Sub(residual, shared), key);
     }
@@ -274,30 +301,40 @@ HWY_INLINE void offer(const ProbedCell& cell, std::size_t first, const std::int3
   prober.pile.size = pile.size;
 }
 
-void probe_cell(const ProbedCell& cell, std::span<const Entrant> entrants, Prober* probers,
-                std::size_t keep, std::int8_t* scratch) {
+template <bool Bounds>
+void scan(const ProbedCell& cell, std::span<const Entrant> entrants,
+          const kernels::Probers& probers) {
   const std::size_t stride = round_up(cell.words * kernels::kWordBytes, kProbeRowUnit);
   const float levels = query_levels(stride);
   QueryTerms terms[kernels::kMostEntrants];
   for (std::size_t index = 0; const auto [prober, key] : entrants) {
-    terms[index] =
-        enter(probers[prober], key, cell.centre, stride, levels, scratch + index * stride);
+    terms[index] = enter<Bounds>(probers.all[prober], key, cell, stride, levels,
+                                 probers.scratch + index * stride);
     ++index;
   }
   const auto score_rows = kernels::use_vnni() ? &score<VnniProducts> : &score<PlainProducts>;
+  const std::size_t panel_words = cell.words * kPanel;
   HWY_ALIGN Scores scores = {};
   for (std::size_t first = 0; first < cell.count; first += kPanel) {
+    const std::uint32_t* panel = cell.codes + first * cell.words;
     for (std::size_t top = 0; top < entrants.size(); top += kRows) {
       const std::size_t rows = std::min(kRows, entrants.size() - top);
-      score_rows(scratch + top * stride, rows, stride, cell.codes + first * cell.words,
-                 std::min(kPanel, cell.count - first), cell.words, scores);
+      const std::size_t part = std::min(top / kRows, kAheadParts - 1);
+      score_rows(probers.scratch + top * stride, rows, stride, panel,
+                 std::min(kPanel, cell.count - first), cell.words,
+                 panel + panel_words + part * (panel_words / kAheadParts), scores);
       for (std::size_t row = 0; row < rows; ++row) {
-        Prober& prober = probers[entrants[top + row].prober];
-        offer(cell, first, scores[row], terms[top + row], prober);
-        if (prober.pile.size + 2 * kPanel > kernels::pile_room(keep)) cut_pile(prober.pile, keep);
+        const Id slot = entrants[top + row].prober;
+        offer<Bounds>(cell, first, scores[row], terms[top + row], probers.all[slot]);
+        if (probers.all[slot].pile.size > probers.full) probers.relieve(slot);
       }
     }
   }
+}
+
+void scan_cell(const ProbedCell& cell, std::span<const Entrant> entrants,
+               const kernels::Probers& probers) {
+  (probers.keys == kernels::ProbeKeys::bounds ? scan<true> : scan<false>)(cell, entrants, probers);
 }
 
 }  // namespace
@@ -309,9 +346,9 @@ namespace lowdist {
 
 HWY_EXPORT(panel_keys);
 HWY_EXPORT(least_key);
-HWY_EXPORT(keys_within);
+HWY_EXPORT(pick_cells);
 HWY_EXPORT(cut_pile);
-HWY_EXPORT(probe_cell);
+HWY_EXPORT(scan_cell);
 
 void kernels::panel_keys(const float* rows, std::size_t count, std::size_t dims,
                          const float* panels, std::size_t panel_count, float* keys) {
@@ -322,17 +359,18 @@ std::size_t kernels::least_key(const float* keys, std::size_t count) {
   return HWY_DYNAMIC_DISPATCH(least_key)(keys, count);
 }
 
-std::size_t kernels::keys_within(const float* keys, std::size_t count, float limit, Id* places) {
-  return HWY_DYNAMIC_DISPATCH(keys_within)(keys, count, limit, places);
+std::size_t kernels::cells_within(const float* keys, std::size_t count, float limit,
+                                  const Balls& balls, Id* cells) {
+  return HWY_DYNAMIC_DISPATCH(pick_cells)(keys, count, limit, balls, cells);
 }
 
 void kernels::keep_least(Pile& pile, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(cut_pile)(pile, count);
 }
 
-void kernels::probe_cell(const ProbedCell& cell, std::span<const Entrant> entrants, Prober* probers,
-                         std::size_t keep, std::int8_t* scratch) {
-  HWY_DYNAMIC_DISPATCH(probe_cell)(cell, entrants, probers, keep, scratch);
+void kernels::probe_cell(const ProbedCell& cell, std::span<const Entrant> entrants,
+                         const Probers& probers) {
+  HWY_DYNAMIC_DISPATCH(scan_cell)(cell, entrants, probers);
 }
 
 }  // namespace lowdist

@@ -1,9 +1,10 @@
-// Estimated Euclidean keys, with the points in the lanes, so that each query can take its own
+// Scans of Euclidean codes with the points in the lanes, so that each query can take its own
 // route.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "core/basics.h"
@@ -22,9 +23,17 @@ void panel_keys(const float* rows, std::size_t count, std::size_t dims, const fl
 /// The place of the first least key. `count` is a multiple of kPanel.
 std::size_t least_key(const float* keys, std::size_t count);
 
-/// Writes the places of the keys up to `limit`, in order, and returns how many there are. `count`
-/// is a multiple of kPanel, and `places` has room for them all.
-std::size_t keys_within(const float* keys, std::size_t count, float limit, Id* places);
+/// Cell c may hold a point within `reach` if sqrt(key) * shrink - radii[c] is at most that.
+struct Balls {
+  const float* radii;
+  float shrink;
+  float reach;
+};
+
+/// Writes, in order, the cells that are within reach and whose centres' keys are at most `limit`.
+/// Returns how many there are. `count` is a multiple of kPanel, and `cells` has room for them all.
+std::size_t cells_within(const float* keys, std::size_t count, float limit, const Balls& balls,
+                         Id* cells);
 
 /// Points in no order, with keys that are not negative. Both arrays have room for kPanel more.
 struct Pile {
@@ -34,8 +43,8 @@ struct Pile {
   float limit;  ///< It takes no larger key.
 };
 
-/// The room that a pile needs to keep `count` points during a probe.
-constexpr std::size_t pile_room(std::size_t count) { return 2 * count + 16 + 2 * kPanel; }
+/// The room that a pile needs if it is relieved whenever it has over `full` points.
+constexpr std::size_t pile_room(std::size_t full) { return full + 2 * kPanel; }
 
 /// Keeps the `count` least by key and then by point, and lowers the limit to the largest of them.
 /// A pile with fewer stays as it is.
@@ -44,6 +53,7 @@ void keep_least(Pile& pile, std::size_t count);
 struct Prober {
   const float* coordinates;  ///< A padded row.
   float residual;            ///< The length of what the coordinates leave out.
+  float drift;               ///< How far they may be from their true place.
   Id own;                    ///< A point that it must not find.
   Pile pile;
 };
@@ -56,6 +66,7 @@ struct Entrant {
 
 struct ProbedCell {
   const float* centre;  ///< A padded row.
+  const CellFrame& frame;
   std::size_t words;
   const std::uint32_t* codes;
   const Terms* terms;
@@ -65,11 +76,24 @@ struct ProbedCell {
 };
 
 /// Entrants that `probe_cell` takes at once.
-inline constexpr std::size_t kMostEntrants = 32;
+inline constexpr std::size_t kMostEntrants = 64;
 
-/// Offers each entrant's pile every point of the cell, and leaves at least the `keep` least in it.
-/// `scratch` has room for kMostEntrants padded rows of bytes.
-void probe_cell(const ProbedCell& cell, std::span<const Entrant> entrants, Prober* probers,
-                std::size_t keep, std::int8_t* scratch);
+enum class ProbeKeys {
+  estimates,  ///< Likely keys, which rank points well.
+  bounds,     ///< Proved lower bounds.
+};
+
+using Relief = std::function<void(Id prober)>;
+
+struct Probers {
+  ProbeKeys keys;
+  Prober* all;
+  std::size_t full;
+  const Relief& relieve;  ///< Called for a pile with over `full` points.
+  std::int8_t* scratch;   ///< Has room for a padded row of bytes for each entrant.
+};
+
+/// Offers every point of the cell to each entrant's pile.
+void probe_cell(const ProbedCell& cell, std::span<const Entrant> entrants, const Probers& probers);
 
 }  // namespace lowdist::kernels

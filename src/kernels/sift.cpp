@@ -38,8 +38,13 @@ HWY_NOINLINE void score_in_tiles(const Tile& tile, std::size_t first, std::size_
       Ints sums[kTileSums];
 #pragma GCC unroll 16
       for (Ints& sum : sums) sum = hn::Zero(kInts);
+      // The tile reads its points with a stride that the hardware does not follow. This fetches
+      // the next panel of them, a little in each step.
+      const std::int32_t* ahead = points + tile.shape.words * kPanel + point * count;
       std::size_t word = 0;
       do {
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += kTileRows;
         Ints query[TileVectors];
 #pragma GCC unroll 16
         for (std::size_t vector = 0; vector < TileVectors; ++vector) {

@@ -19,10 +19,12 @@ constexpr double kRungRisk = kRisk / kRungs;
 constexpr double kStepsPerOctave = 8.0;
 constexpr int kLeastStep = -64;
 constexpr int kMostStep = 32;
-/// The shares of the allowed misses that the pilot gives to unscanned cells and to poor ranking.
-/// The test needs the rest as its margin.
+/// The share of the allowed misses that the pilot may have, since the test needs a margin.
+constexpr double kPilotMisses = 0.8;
+/// The share that may be in cells that are not scanned. Poor ranking has the rest.
 constexpr double kCellMisses = 0.6;
-constexpr double kRankingMisses = 0.2;
+/// Ranking one point again costs about as much as scanning this many projected ones.
+constexpr double kCheckCost = 300.0;
 /// A probe that scans more of the members than this saves too little.
 constexpr double kMostScanned = 0.85;
 
@@ -112,24 +114,32 @@ class Sample {
   std::vector<double> last_keys_;
 };
 
-/// The least width that will do with ample checks, and then the fewest checks.
-Effort guess_effort(const Sample& sample, std::span<const Id> pilot, const RecallGoal& goal) {
+/// The least width that will do with `ample` checks, if one does, and then the fewest checks.
+std::optional<Effort> guess_effort(const Index& index, const Sample& sample,
+                                   std::span<const Id> pilot, const RecallGoal& goal,
+                                   double ample) {
   const double allowed = 1.0 - goal.recall;
-  const std::size_t ample = 6 * goal.k + 100;
-  const double width = stepped(
-      1.0,
-      2 * least_passing(kLeastStep / 2, kMostStep / 2, [&](int step) {
-        return sample.run(pilot, {stepped(1.0, 2 * step), ample}).missed() <= kCellMisses * allowed;
-      }));
-  const double most_missed = sample.run(pilot, {width, ample}).missed() + kRankingMisses * allowed;
-  const auto checks = [&](int step) {
-    return static_cast<std::size_t>(std::ceil(stepped(static_cast<double>(goal.k), step)));
+  const auto k = static_cast<double>(goal.k);
+  double scanned = 1.0;
+  int width_step = 2 * least_passing(kLeastStep / 2, kMostStep / 2, [&](int step) {
+                     const auto trial = sample.run(
+                         pilot, {stepped(1.0, 2 * step), static_cast<std::size_t>(ample)});
+                     if (trial.missed() > kCellMisses * allowed) return false;
+                     scanned = trial.scanned;
+                     return true;
+                   });
+  if (scanned == 1.0) return std::nullopt;
+  // Where scanning costs little beside the checks, more of it lets them be fewer.
+  if (index.gains_from_slack() && scanned * static_cast<double>(index.members()) < kCheckCost * k) {
+    width_step += 4;
+  }
+  const auto effort = [&](int step) {
+    return Effort{stepped(1.0, width_step), static_cast<std::size_t>(std::ceil(stepped(k, step)))};
   };
-  const auto last = static_cast<int>(
-      kStepsPerOctave * std::log2(static_cast<double>(ample) / static_cast<double>(goal.k)));
-  return {width, checks(least_passing(0, last, [&](int step) {
-            return sample.run(pilot, {width, checks(step)}).missed() <= most_missed;
-          }))};
+  const auto last = static_cast<int>(kStepsPerOctave * std::log2(ample / k));
+  return effort(least_passing(0, last, [&](int step) {
+    return sample.run(pilot, effort(step)).missed() <= kPilotMisses * allowed;
+  }));
 }
 
 bool is_pilot(Id row) { return mix_bits(row) % 6 == 0; }
@@ -183,12 +193,17 @@ Calibrated calibrate(const Index& index, std::span<const Id> left_out, const Rec
 
   executor.stage("answering a sample exactly");
   const Sample sample(index, left_out, goal, executor);
-  const Effort guess = guess_effort(sample, pilot, goal);
+  const double ample = 6.0 * static_cast<double>(goal.k) + 100.0;
+  std::optional<Effort> guess = guess_effort(index, sample, pilot, goal, ample);
+  if (!guess && 100.0 * ample < static_cast<double>(index.members())) {
+    guess = guess_effort(index, sample, pilot, goal, 8.0 * ample);
+  }
+  if (!guess) return {};
   std::optional<Effort> best;
   Sample::Trial best_trial;
   least_passing(-kRungs / 2, kRungs / 2, [&](int rung) {
-    const double checks = stepped(static_cast<double>(guess.checks), std::max(rung, 0));
-    const Effort effort{stepped(guess.width, rung), static_cast<std::size_t>(checks)};
+    const double checks = stepped(static_cast<double>(guess->checks), std::max(rung, 0));
+    const Effort effort{stepped(guess->width, rung), static_cast<std::size_t>(checks)};
     Sample::Trial trial = sample.run(tested, effort);
     if (!shows_recall_above(trial.recalls, goal.recall, kRungRisk)) return false;
     best = effort;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "neighbors/fixed_reach.h"
 #include "neighbors/kd_tree.h"
 #include "neighbors/list_prover.h"
 #include "neighbors/nearest_heaps.h"
@@ -71,7 +72,8 @@ double Index::probe(const ProbeRequest& /*request*/, const ListSink& /*sink*/,
 void Index::nearest(const ListRequest& request, const ListSink& sink, Executor& executor) const {
   ListProver prover(request, sink);
   std::vector<ListProver::Doubt>& doubts = prover.doubts();
-  if (!shortlist(request, prover, executor)) {
+  const bool shortlisted = shortlist(request, prover, executor);
+  if (!shortlisted) {
     const std::size_t end = members() + (request.guests ? guests() : 0);
     for (std::size_t query = request.guests ? members() : 0; query < end; ++query) {
       doubts.push_back({static_cast<Id>(query), {}});
@@ -79,11 +81,12 @@ void Index::nearest(const ListRequest& request, const ListSink& sink, Executor& 
   }
   if (doubts.empty()) return;
 
-  executor.stage("proving neighbours");
+  if (shortlisted) executor.stage("proving neighbours");
+  const double slack = request.bounded ? request.slack : 1.0;
   std::ranges::sort(doubts, {}, &ListProver::Doubt::query);
   executor.for_tracked_blocks(
       doubts.size(), kScanBatch, 1.0, [&](std::size_t begin, std::size_t end) {
-        NearestHeaps heaps(*this, end - begin, request.length);
+        NearestHeaps heaps(*this, end - begin, request.length, slack);
         std::vector<Id> queries;
         for (const auto& [query, cap] : std::span(doubts).subspan(begin, end - begin)) {
           heaps.start(queries.size(), cap);
@@ -92,7 +95,7 @@ void Index::nearest(const ListRequest& request, const ListSink& sink, Executor& 
         scan_batch(queries, 0, heaps, executor);
         for (std::size_t slot = 0; slot < queries.size(); ++slot) {
           const std::span<const Neighbor> list = heaps.sorted(slot);
-          sink({queries[slot], list, list.size(), heaps.reach(slot).weight});
+          sink({queries[slot], list, slack == 1.0 ? list.size() : 0, heaps.reach(slot).weight});
         }
       });
 }
@@ -106,11 +109,18 @@ void Index::scan(std::span<const Id> queries, Visitor& visitor, Executor& execut
 std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
                                    std::size_t list_length, const RunOptions& options,
                                    Executor& executor) {
+  return build_index_for_reach(space, member_rows, list_length, kInfinity, options, executor);
+}
+
+std::unique_ptr<Index> build_index_for_reach(const Space& space, std::span<const Id> member_rows,
+                                             std::size_t list_length, double reach,
+                                             const RunOptions& options, Executor& executor) {
   const auto members = static_cast<double>(member_rows.size());
   const auto guests = static_cast<double>(space.queries().count);
   const double scanned = guests > 0.0 ? members : members / 2.0;
   return build(space, member_rows, scanned,
-               {scanned * (guests > 0.0 ? guests : members), list_length}, options, executor);
+               {scanned * (guests > 0.0 ? guests : members), list_length, false, reach}, options,
+               executor);
 }
 
 std::unique_ptr<Index> build_lasting_index(const Space& space, std::span<const Id> member_rows,

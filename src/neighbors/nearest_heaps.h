@@ -12,13 +12,21 @@ namespace lowdist::neighbors {
 /// Keeps the nearest `length` points that a scan shows each of its queries.
 class NearestHeaps : public Visitor {
  public:
-  NearestHeaps(const Index& index, std::size_t slots, std::size_t length)
-      : index_(index), length_(length), heaps_(slots * length), states_(slots, State{}) {}
+  /// With slack, a full heap looks only for points that are that factor nearer than its last.
+  NearestHeaps(const Index& index, std::size_t slots, std::size_t length, double slack = 1.0)
+      : index_(index),
+        length_(length),
+        slack_(slack),
+        heaps_(slots * length),
+        states_(slots, State{}) {}
 
   /// Empties a slot, which will take nothing beyond `cap`.
   void start(std::size_t slot, Reach cap) { states_[slot] = {cap, 0}; }
 
-  [[nodiscard]] Reach reach(std::size_t slot) const override { return states_[slot].reach; }
+  [[nodiscard]] Reach reach(std::size_t slot) const override {
+    const State& state = states_[slot];
+    return slack_ == 1.0 || state.size < length_ ? state.reach : Reach{state.reach.weight / slack_};
+  }
 
   void visit(std::size_t slot, Id point, double key) override {
     State& state = states_[slot];
@@ -46,6 +54,7 @@ class NearestHeaps : public Visitor {
 
   const Index& index_;
   std::size_t length_;
+  double slack_;
   Buffer<Neighbor> heaps_;
   Buffer<State> states_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace lowdist::neighbors {
 
@@ -16,7 +17,12 @@ bool shows_recall_above(std::span<const double> recalls, double target, double r
   double purse = 0.0;
   for (const double stake : kStakes) {
     double growth = 0.0;
-    for (const double recall : recalls) growth += std::log1p(stake * (recall / target - 1.0));
+    double gain = 0.0;
+    for (double last = -1.0; const double recall : recalls) {
+      // Runs of equal recalls are long.
+      if (std::exchange(last, recall) != recall) gain = std::log1p(stake * (recall / target - 1.0));
+      growth += gain;
+    }
     purse += std::exp(growth) / kStakes.size();
   }
   return purse * risk >= 1.0;

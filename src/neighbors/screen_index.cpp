@@ -218,6 +218,10 @@ class ScreenIndex::PanelScan {
 
 void ScreenIndex::scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
                              Executor& executor) const {
+  const bool plain = labels_.data() == own_labels_.data() && cores_.empty();
+  if (screen_.is_routed() && plain && visitor.first_member() == 0) {
+    return scan_routed(queries, first_slot, visitor, executor);
+  }
   PanelScan(*this, queries, first_slot, visitor).run(executor);
 }
 

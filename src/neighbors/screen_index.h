@@ -41,6 +41,9 @@ class ScreenIndex final : public Index {
 
   void save_back_end(FileWriter& file) const override { screen_.save(file); }
 
+  void scan_routed(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
+                   Executor& executor) const;
+
   class PanelScan;
 
   /// Guests need have neither labels nor cores.

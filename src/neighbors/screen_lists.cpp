@@ -214,6 +214,7 @@ class Shortlister {
 
 bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
                             Executor& executor) const {
+  if (request.guests && screen_.is_routed()) return false;  // Its scan is quicker.
   // About twice as many points have bounds below a key as have keys below it.
   const std::size_t length = screen_.has_exact_bounds()
                                  ? request.length

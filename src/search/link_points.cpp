@@ -2,6 +2,7 @@
 #include <array>
 #include <numeric>
 
+#include "neighbors/fixed_reach.h"
 #include "neighbors/index.h"
 #include "search/link_source.h"
 
@@ -45,8 +46,8 @@ class PointLinks final : public LinkSource {
       : space_(points, std::nullopt, options.metric, executor),
         reach_(space_.largest_key_within(radius)),
         distinct_(space_.points(), executor),
-        index_(neighbors::build_index(space_, distinct_.originals(), kTypicalPartners, options.run,
-                                      executor)) {
+        index_(neighbors::build_index_for_reach(space_, distinct_.originals(), kTypicalPartners,
+                                                reach_, options.run, executor)) {
     distinct_.link_copies();
   }
 

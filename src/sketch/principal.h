@@ -25,7 +25,8 @@ struct PrincipalMap {
 struct Workload {
   double pairs = 0.0;
   std::size_t list_length = 1;
-  bool lasting = false;  ///< It will take later guests, and approximate searches.
+  bool lasting = false;      ///< It will take later guests, and approximate searches.
+  double reach = kInfinity;  ///< The key that every search looks up to, if that is fixed.
 };
 
 /// The leading principal directions of a sample, as many as make the searches cheapest, or nothing

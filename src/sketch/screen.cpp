@@ -15,9 +15,9 @@ using kernels::kPanel;
 constexpr std::size_t kCellSize = 1024;
 
 /// Small cells let a probe scan fewer rows, and large ones cost an exact scan less to enter.
-std::size_t settled_cell_size(std::size_t members, bool projected) {
+std::size_t settled_cell_size(std::size_t members, std::size_t dims) {
   const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(members)));
-  return std::max<std::size_t>(root / 2, projected ? 192 : 320);
+  return std::max(root / 2, std::clamp<std::size_t>(dims * 3 / 2, 192, 384));
 }
 
 SharedArray<Range> panels_of(std::span<const Range> ranges, std::size_t first) {
@@ -36,8 +36,10 @@ Screen::Screen(const ScreenInput& input, const Workload& workload, std::uint64_t
                Executor& executor)
     : seed_(seed), coding_(choose_coding(input, workload.lasting)) {
   if (input.norm == Norm::l2) {
-    if (auto map = plan_projection(input.points, input.members, coding_.scaling, workload, seed,
-                                   executor)) {
+    std::vector<Id> shaping(input.members.begin(), input.members.end());
+    if (workload.lasting) std::erase_if(shaping, is_held_out);
+    if (auto map =
+            plan_projection(input.points, shaping, coding_.scaling, workload, seed, executor)) {
       map_ = std::make_shared<const PrincipalMap>(std::move(*map));
       coding_.scaling = {};
     }
@@ -50,7 +52,7 @@ Screen::Screen(const ScreenInput& input, const Workload& workload, std::uint64_t
   const bool routed = workload.lasting && input.norm == Norm::l2;
   SettledCells cells;
   if (routed) {
-    cells = settle_into_cells(coded, ids, settled_cell_size(ids.size(), is_projected()),
+    cells = settle_into_cells(coded, ids, settled_cell_size(ids.size(), coded.dims),
                               coding_.scaling, seed, executor);
   } else {
     cells.ranges = split(coded, ids, executor);
@@ -177,6 +179,9 @@ void Screen::build_router() {
   const std::vector<Id> all = points_of({0, cells_.size()});
   origin_ = SharedArray(typical_centre(centres, all));
   router_ = Router(centres, all, origin_.data(), coding_.scaling);
+  std::vector<float> radii(router_.width());
+  for (const Id cell : all) radii[cell] = cells_[cell].frame.radius;
+  radii_ = SharedArray(std::move(radii));
   if (!is_projected()) return;
   Buffer<float> residuals(panels().size() * kPanel);
   for (std::size_t slot = 0; slot < residuals.size(); ++slot) {
@@ -187,15 +192,25 @@ void Screen::build_router() {
   residuals_ = SharedArray(std::move(residuals));
 }
 
-float Screen::load_for_router(Id point, float* out) const {
-  router_.load(side(point).coded, row(point), out);
-  return is_projected() ? side(point).projected.residual(row(point)) : 0.0F;
+kernels::Prober Screen::prober(Id point, float* coordinates) const {
+  const Side& own = side(point);
+  router_.load(own.coded, row(point), coordinates);
+  const Rows loaded(PointsView(coordinates, 1, router_.stride()));
+  // Rounding the coordinates, and the centres near them, errs in proportion to their length.
+  const double drift = 0x1p-21 * std::sqrt(kernels::row_dot(loaded, 0, loaded, 0)) + 0x1p-54 +
+                       (is_projected() ? own.projected.drift(row(point)) : 0.0F);
+  return {coordinates,
+          is_projected() ? own.projected.residual(row(point)) : 0.0F,
+          static_cast<float>(drift),
+          point,
+          {}};
 }
 
 kernels::ProbedCell Screen::probed_cell(std::size_t cell) const {
   const Range points = cells_[cell].points;
   const std::size_t panel = cells_[cell].panels.begin;
   return {.centre = router_.centre(cell),
+          .frame = cells_[cell].frame,
           .words = shape_.words,
           .codes = &words_[panel * panel_words()],
           .terms = &terms_[panel],

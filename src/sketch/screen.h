@@ -95,8 +95,10 @@ class Screen {
   /// Whether the cells are settled around their centres, as the rest of these calls need.
   [[nodiscard]] bool is_routed() const { return router_.size() > 0; }
   [[nodiscard]] const Router& router() const { return router_; }
-  /// Writes a point as the router's padded row, and returns the length of what that leaves out.
-  float load_for_router(Id point, float* out) const;
+  /// Each cell's, padded as the router's keys are.
+  [[nodiscard]] const float* radii() const { return radii_.data(); }
+  /// Writes a point as the router's padded row, and returns it as a prober without a pile.
+  kernels::Prober prober(Id point, float* coordinates) const;
   [[nodiscard]] kernels::ProbedCell probed_cell(std::size_t cell) const;
 
  private:
@@ -137,6 +139,7 @@ class Screen {
   SharedArray<kernels::Terms> terms_;
   SharedArray<double> origin_;  ///< The router's.
   Router router_;
+  SharedArray<float> radii_;
   SharedArray<float> residuals_;  ///< By panel and lane, if it is routed and projected.
 };
 

@@ -1,5 +1,6 @@
-// Starts from two-means splits, and then lets rows move among adjacent cells. A step costs the same
-// for each row however many cells there are.
+// Starts from two-means splits, and then lets rows move among adjacent cells. Such a step costs the
+// same for each row however many cells there are. One step offers every cell, to free the rows that
+// a split has stranded far from their cluster.
 #include "sketch/settled_cells.h"
 
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace lowdist::sketch {
 namespace {
 
 constexpr int kSteps = 6;
+constexpr int kWideStep = 3;
 constexpr std::size_t kAdjacentCells = 128;
 constexpr std::size_t kRowsAtOnce = 32;
 /// Heavy tails can pile most rows into one cell, so one this many times too large is split again.
@@ -25,13 +27,15 @@ class Settler {
     cells_.ranges = std::move(ranges);
   }
 
-  void step() {
+  void step(bool wide) {
     move_centres();
     const std::vector<Id> all = points_of({0, cells_.ranges.size()});
     const std::vector<double> origin = typical_centre(centres(), all);
     const Router among_centres(centres(), all, origin.data(), scaling_);
     executor_.for_tracked_blocks(all.size(), 1, 1.0 / kSteps, [&](std::size_t cell, std::size_t) {
-      find_homes(cell, adjacent_cells(among_centres, cell));
+      if (wide) return find_homes(cell, among_centres, all, cell);
+      const std::vector<Id> adjacent = adjacent_cells(among_centres, cell);
+      find_homes(cell, Router(centres(), adjacent, centre_of(cell), scaling_), adjacent, 0);
     });
     regroup();
   }
@@ -77,7 +81,7 @@ class Settler {
     });
   }
 
-  /// The cell itself comes first, so that it wins ties.
+  /// The cell itself comes first.
   static std::vector<Id> adjacent_cells(const Router& among_centres, std::size_t cell) {
     std::vector<float> keys(among_centres.width() + kernels::kPanel);
     std::vector<Id> cells = points_of({0, keys.size()});
@@ -90,8 +94,9 @@ class Settler {
     return cells;
   }
 
-  void find_homes(std::size_t cell, std::span<const Id> adjacent) {
-    const Router router(centres(), adjacent, centre_of(cell), scaling_);
+  /// The router has the centres of the `offered` cells. The cell's own place among them wins ties.
+  void find_homes(std::size_t cell, const Router& router, std::span<const Id> offered,
+                  std::size_t own_place) {
     Buffer<float> loaded(kRowsAtOnce * router.stride());
     Buffer<float> keys(kRowsAtOnce * router.width());
     const auto [begin, end] = cells_.ranges[cell];
@@ -104,8 +109,9 @@ class Settler {
       }
       router.keys(loaded.data(), count, keys.data());
       for (std::size_t index = 0; index < count; ++index) {
-        homes_[first + index] =
-            adjacent[kernels::least_key(&keys[index * router.width()], router.width())];
+        const float* to = &keys[index * router.width()];
+        const std::size_t best = kernels::least_key(to, router.width());
+        homes_[first + index] = offered[to[best] < to[own_place] ? best : own_place];
       }
     }
   }
@@ -139,7 +145,7 @@ SettledCells settle_into_cells(const Rows& rows, std::span<Id> ids, std::size_t 
   Settler settler(rows, ids, split_into_cells(rows, ids, size * 3 / 2, seed, executor), scaling,
                   executor);
   executor.stage("settling the cells");
-  for (int step = 0; step < kSteps; ++step) settler.step();
+  for (int step = 0; step < kSteps; ++step) settler.step(step == kWideStep);
   return settler.finish(kMostExcess * size, seed);
 }
 

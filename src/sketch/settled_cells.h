@@ -11,7 +11,8 @@
 
 namespace lowdist::sketch {
 
-/// A quarter of the rows move no centre, so that they can stand for queries that were never seen.
+/// A quarter of the rows shape no direction and no centre, so that they can stand for queries that
+/// were never seen.
 constexpr bool is_held_out(Id row) { return mix_bits(row + 1) % 4 == 0; }
 
 struct SettledCells {

@@ -58,7 +58,7 @@ TEST_P(LastingIndex, AnswersLaterQueriesAsKnnDoes) {
 }
 
 TEST_P(LastingIndex, AProbeOfEveryCellFindsTheTrueNeighbours) {
-  for (const PointSet& set : {inputs::gaussian(1300, 21), inputs::low_rank(2000, 100, 12)}) {
+  for (const PointSet& set : {inputs::gaussian(1300, 21), inputs::low_rank(2600, 100, 12)}) {
     Executor executor({});
     const neighbors::Space space(set.view(), std::nullopt, Metric::euclidean, executor);
     std::vector<Id> points(set.rows);
@@ -214,7 +214,7 @@ TEST(IndexFile, SurvivesForgedChecksums) {
     }
   }
   fuzz(inputs::gaussian(40, 3), {.inner_product = true}, 250);
-  fuzz(inputs::low_rank(2000, 72, 3), {}, 60);
+  fuzz(inputs::low_rank(2600, 72, 3), {}, 60);
 }
 
 }  // namespace

@@ -171,7 +171,7 @@ def test_eps_bounds_every_rank_of_every_query(columns, search, metric):
     for eps in (0.05, 0.5, 3):
         ratios = index.search(Q, 5, eps=eps)[0] / truth
         assert 1 - 1e-9 <= ratios.min() <= ratios.max() <= 1 + eps
-    assert search == "screen" or ratios.max() > 1.001
+    assert ratios.max() > 1.001
 
 
 def test_answers_and_files_do_not_depend_on_the_threads():
