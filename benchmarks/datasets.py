@@ -47,7 +47,7 @@ def clustered(rng: Generator, rows: int, columns: int) -> Array:
 
 
 def sheets(rng: Generator, rows: int, columns: int) -> Array:
-    """Like embeddings, as float32: 50 overlapping clusters, each near its own 20-dimensional plane."""
+    """Like embeddings: 50 overlapping float32 clusters, each near a 20-dimensional plane."""
     cluster = rng.integers(50, size=rows)
     points = 0.1 * rng.standard_normal((rows, columns), np.float32)
     for chosen in (np.flatnonzero(cluster == label) for label in range(50)):

@@ -54,18 +54,14 @@ class BlockProbe {
     }
     scanned += block_.scan(cut, executor);
 
-    // Queries that found near points in turn check many of the same rows, while they are in cache.
-    std::vector<std::pair<Id, Id>> order;
-    for (Id slot = 0; slot < queries_.size(); ++slot) {
-      cut(slot);
-      order.emplace_back(pile(slot).size > 0 ? pile(slot).points[0] : 0, slot);
-    }
-    std::sort(order.begin(), order.end());
-    for (std::size_t place = 0; place < order.size(); ++place) {
-      if (place % 16 == 15) executor.poll();
-      if (place + 1 < order.size()) prefetch(pile(order[place + 1].second));
-      const Id slot = order[place].second;
-      sink({queries_[slot], check(queries_[slot], pile(slot)), 0, 0.0});
+    for (Id slot = 0; slot <= queries_.size(); ++slot) {
+      if (slot < queries_.size()) {
+        cut(slot);
+        prefetch(pile(slot));
+      }
+      if (slot == 0) continue;
+      if (slot % 16 == 0) executor.poll();
+      sink({queries_[slot - 1], check(queries_[slot - 1], pile(slot - 1)), 0, 0.0});
     }
     return scanned;
   }
