@@ -150,6 +150,7 @@ std::vector<std::string> PythonCluster::collect(Data data) {
 void bind_distributed(nb::module_& module) {
   bind_tasks(module);
   bind_trees(module);
+  bind_distributed_centers(module);
 }
 
 }  // namespace lowdist::bindings

@@ -32,4 +32,6 @@ auto on_cluster(nb::handle cluster, const Function& function) {
   return without_gil([&] { return function(wrapped); });
 }
 
+void bind_distributed_centers(nb::module_& module);
+
 }  // namespace lowdist::bindings

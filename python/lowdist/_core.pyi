@@ -302,6 +302,29 @@ def distributed_tree(
     run: RunOptions,
     /,
 ) -> Any: ...
+def distributed_k_center(
+    cluster: object,
+    rows: int,
+    k: int,
+    metric: str,
+    groups: list[str],
+    quotas: list[tuple[int, int]],
+    run: RunOptions,
+    /,
+) -> dict[str, Any]: ...
+def distributed_facilities(
+    cluster: object,
+    rows: int,
+    k: int | None,
+    opening_cost: float,
+    metric: str,
+    placement: str,
+    sites: Points | None,
+    eps: float,
+    shares: int,
+    run: RunOptions,
+    /,
+) -> dict[str, Any]: ...
 def distributed_edges(cluster: object, tree: Any, /) -> int: ...
 def distributed_cut_into(cluster: object, tree: Any, count: int, /) -> Any: ...
 def distributed_cut_at(cluster: object, tree: Any, height: float, /) -> Any: ...

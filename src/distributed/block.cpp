@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 
 #include "core/fail.h"
 #include "core/random.h"
@@ -74,31 +73,22 @@ Id place_of(std::span<const std::int64_t> ids, std::int64_t id) {
   return static_cast<Id>(std::ranges::lower_bound(ids, id) - ids.begin());
 }
 
-void naming_ids(const Block& block, const std::function<void()>& function) {
-  try {
-    function();
-  } catch (const Error& error) {
-    constexpr std::string_view kRow = ", row ";
-    const std::string_view text = error.what();
-    const std::size_t start = text.find(kRow);
-    if (start == std::string_view::npos || text.find(' ') < start) throw;
-    std::size_t row = 0;
-    const char* rest = std::from_chars(&text[start + kRow.size()], text.end(), row).ptr;
-    const std::string_view argument = text.substr(0, start);
-    if (argument == "X") fail("id {}{}", block.ids.at(row), rest);
-    if (argument == "weights") fail("weights, id {}{}", block.ids.at(row), rest);
-    throw;
-  }
-}
-
 neighbors::Space Geometry::open(const Block& points, Executor& executor,
                                 const Block* queries) const {
-  std::optional<neighbors::Space> space;
-  naming_ids(points, [&] {
-    space.emplace(points.view(), queries == nullptr ? std::nullopt : std::optional(queries->view()),
-                  metric, executor, neighbors::SpaceOptions{.whole = range});
-  });
-  return std::move(*space);
+  try {
+    return {points.view(),
+            queries == nullptr ? std::nullopt : std::optional(queries->view()),
+            metric,
+            executor,
+            {.whole = range}};
+  } catch (const Error& error) {
+    constexpr std::string_view kPlace = "X, row ";
+    const std::string_view text = error.what();
+    if (!text.starts_with(kPlace)) throw;
+    std::size_t row = 0;
+    const char* rest = std::from_chars(&text[kPlace.size()], text.end(), row).ptr;
+    fail("id {}{}", points.ids.at(row), rest);
+  }
 }
 
 std::vector<double> coordinates(const neighbors::Space& space) {

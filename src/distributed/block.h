@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,9 +39,6 @@ Block merge_by_id(std::vector<Block> blocks);
 /// The place of an id among ascending ones, which must hold it.
 Id place_of(std::span<const std::int64_t> ids, std::int64_t id);
 
-/// Calls `function`. If it throws an Error about a row of the block, that gets the row's id.
-void naming_ids(const Block& block, const std::function<void()>& function);
-
 /// The message for two vectors of different lengths.
 std::string ragged(std::int64_t id, std::size_t length, std::int64_t other_id,
                    std::size_t other_length);
@@ -52,7 +48,7 @@ struct Geometry {
   Metric metric = Metric::euclidean;
   kernels::Magnitudes range = {0.0, kInfinity, true};
 
-  /// The space borrows the blocks. `points` must have rows.
+  /// The space borrows the blocks. `points` must have rows. An Error names a row by its id.
   [[nodiscard]] neighbors::Space open(const Block& points, Executor& executor,
                                       const Block* queries = nullptr) const;
 };

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from collections import Counter
 
 import lowdist as ld
 import numpy as np
@@ -13,6 +14,7 @@ from lowdist.cli import main
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import functions as F
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import cdist
 
 from benchmarks import datasets
 
@@ -125,6 +127,34 @@ def test_a_projection_equals_the_local_one_and_keeps_its_promise(spark):
     np.testing.assert_array_equal(images, ld.project(X, eps=0.4, seed=3))
     assert images.shape[1] < 600
     assert projected.schema["projected"].metadata["rows"] == 60
+
+
+def test_k_center_meets_quotas_over_two_columns_with_a_true_radius(spark):
+    X = datasets.load("clustered-1500x3")
+    kinds = {"sign": np.where(X[:, 0] < 30, "low", "high"), "odd": np.arange(len(X)) % 2}
+    quotas = {("low", 0): 3, ("high", 1): (0, 1)}
+    local = ld.k_center(X, 8, kinds, quotas)
+    with ld.spark.k_center(frame(spark, X, **kinds), 8, groups=list(kinds), quotas=quotas) as picks:
+        distances = cdist(X, X[picks.rows])
+        np.testing.assert_array_equal(by_id(picks.labels, "center"), distances.argmin(axis=1))
+    chosen = Counter(zip(kinds["sign"][picks.rows], kinds["odd"][picks.rows], strict=True))
+    assert chosen == Counter(picks.group_counts)
+    assert (chosen["low", 0], chosen["high", 1] <= 1) == (3, True)
+    assert picks.cost == pytest.approx(distances.min(axis=1).max())
+    assert 0.6 * local.cost < picks.lower_bound <= local.cost < 1.2 * picks.cost
+
+
+def test_weighted_facilities_at_given_sites_bracket_the_optimum(spark):
+    X, weights = datasets.load("clustered-1000x2"), np.arange(1000) % 4
+    sites = X[:60]
+    local = ld.facility_location(X, 2000, weights, sites)
+    with ld.spark.facility_location(
+        frame(spark, X, w=weights), 2000, weights="w", sites=sites
+    ) as f:
+        served = weights @ cdist(X, sites[f.rows]).min(axis=1)
+        assert f.cost == pytest.approx(served + 2000 * len(f.rows))
+        assert f.cost / 1.1 < f.lower_bound <= local.cost
+        assert f.loads.sum() == weights.sum()
 
 
 @pytest.fixture

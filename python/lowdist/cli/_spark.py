@@ -85,7 +85,7 @@ def spark_job(
             warnings.showwarning = lambda message, *_, **__: job.notice(f"{message}.")
             yield job
     except ValueError as error:
-        message = re.sub(r"^(weights, )?id (?=\d)", lambda _: f"{args.file}, row ", str(error))
+        message = re.sub(r"^id (?=\d)", lambda _: f"{args.file}, row ", str(error))
         message = re.sub(r"\bid (?=\d)", "row ", message).replace("n_clusters", "-k")
         raise ValueError(message + "." * (not message.endswith((".", "?")))) from None
     except (PySparkException, Py4JError) as error:

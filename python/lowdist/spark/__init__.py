@@ -1,7 +1,8 @@
 """lowdist on Apache Spark, for data that does not fit one machine. Needs the `spark` extra."""
 
+from lowdist.spark._centers import Centers, facility_location, k_center, k_median
 from lowdist.spark._emd import TransportInterval, emd
 from lowdist.spark._project import project
 from lowdist.spark._tree import SpanningTree, spanning_tree
 
-__all__ = ["SpanningTree", "TransportInterval", "emd", "project", "spanning_tree"]
+__all__ = ["Centers", "SpanningTree", "TransportInterval", "emd", "facility_location", "k_center", "k_median", "project", "spanning_tree"]
