@@ -37,10 +37,12 @@ class Run(NamedTuple):
     method: str = "auto"
     cores: int = 2
     repeats: int = 2
+    partitions: int | None = None
 
     @property
     def label(self) -> str:
         remarks = [self.method] * (self.method != "auto") + ["one core"] * (self.cores == 1)
+        remarks += [f"partitions={self.partitions}"] * bool(self.partitions)
         return " ".join([self.dataset, *remarks])
 
 
@@ -49,10 +51,11 @@ RUNS = (
     Run("clustered-1100000x3"),
     Run("clustered-1100000x2", "quadtree", repeats=1),
     Run("clustered-1100000x3", "quadtree", repeats=1),
-    Run("gaussian-200000x128"),
+    Run("clustered-200000x128", repeats=3),
+    Run("gaussian-200000x128", repeats=1),
+    Run("gaussian-200000x128", repeats=1, partitions=3),
     Run("clustered-11000000x3", repeats=1),
-    Run("clustered-1100000x3", cores=1, repeats=3),
-    Run("clustered-11000000x3", cores=1, repeats=1),
+    Run("clustered-1100000x3", cores=1, repeats=5),
 )
 
 
@@ -82,7 +85,7 @@ def drive(runs: list[Run], folder: Path) -> None:
             times = []
             for _ in range(run.repeats):
                 start = time.perf_counter()
-                tree = ld.spark.spanning_tree(df, method=run.method)
+                tree = ld.spark.spanning_tree(df, method=run.method, partitions=run.partitions)
                 times.append(time.perf_counter() - start)
             names = ("n_rows", "ratio", "shuffles", "shuffled_bytes", "guests", "largest_task")
             figures = {name: getattr(tree, name) for name in (*names, "method")}

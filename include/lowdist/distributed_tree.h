@@ -78,7 +78,8 @@ struct Tree {
 /// A table of the lower id, the higher id and the weight.
 [[nodiscard]] Data edges(Cluster& cluster, const Tree& tree);
 
-/// Up to this many clusters are numbered in the order of their lowest ids, and have their sizes.
+/// Up to `most_ordered` clusters are numbered in the order of their lowest ids, and have their
+/// sizes. More are numbered part by part, so that the driver need not see each.
 inline constexpr std::size_t kMostOrderedClusters = std::size_t{1} << 22;
 
 struct Cut {
@@ -91,9 +92,11 @@ struct Cut {
 };
 
 /// Exactly `clusters` clusters, by leaving out the highest merges.
-[[nodiscard]] Cut cut_into(Cluster& cluster, const Tree& tree, std::int64_t clusters);
+[[nodiscard]] Cut cut_into(Cluster& cluster, const Tree& tree, std::int64_t clusters,
+                           std::size_t most_ordered = kMostOrderedClusters);
 
 /// The clusters made by all merges at heights up to and including `distance`.
-[[nodiscard]] Cut cut_at(Cluster& cluster, const Tree& tree, double distance);
+[[nodiscard]] Cut cut_at(Cluster& cluster, const Tree& tree, double distance,
+                         std::size_t most_ordered = kMostOrderedClusters);
 
 }  // namespace lowdist::distributed

@@ -185,8 +185,9 @@ UnionFind link_components(const std::vector<ComponentReport>& reports, std::size
   return sets;
 }
 
-Cut cut_after(Cluster& cluster, const Tree& tree, const Link& last, std::size_t clusters) {
-  const ReportComponents step{last, clusters <= kMostOrderedClusters};
+Cut cut_after(Cluster& cluster, const Tree& tree, const Link& last, std::size_t clusters,
+              std::size_t most_ordered) {
+  const ReportComponents step{last, clusters <= most_ordered};
   const auto reports =
       Collected(cluster, apply(cluster, step, {tree.pieces}))->all<ComponentReport>();
   std::vector<Component> all;
@@ -224,19 +225,19 @@ Cut cut_after(Cluster& cluster, const Tree& tree, const Link& last, std::size_t 
 
 }  // namespace
 
-Cut cut_into(Cluster& cluster, const Tree& tree, std::int64_t clusters) {
+Cut cut_into(Cluster& cluster, const Tree& tree, std::int64_t clusters, std::size_t most_ordered) {
   check_cluster_count(clusters, tree.rows);
   const auto count = static_cast<std::size_t>(clusters);
-  if (count == tree.rows) return cut_after(cluster, tree, kBeforeAll, count);
+  if (count == tree.rows) return cut_after(cluster, tree, kBeforeAll, count, most_ordered);
   const auto [first_left_out, last] =
       count == 1 ? std::pair(kAfterAll, tree.longest[0]) : edges_around(cluster, tree, count - 1);
-  Cut cut = cut_after(cluster, tree, last, count);
+  Cut cut = cut_after(cluster, tree, last, count, most_ordered);
   cut.tied = first_left_out.weight == last.weight;
   cut.height = last.weight;
   return cut;
 }
 
-Cut cut_at(Cluster& cluster, const Tree& tree, double distance) {
+Cut cut_at(Cluster& cluster, const Tree& tree, double distance, std::size_t most_ordered) {
   check_cut_distance(distance);
   const Link last{distance, kInfinity, kLastId, kLastId};
   auto above = static_cast<std::size_t>(
@@ -246,7 +247,7 @@ Cut cut_at(Cluster& cluster, const Tree& tree, double distance) {
     const Collected samples(cluster, apply(cluster, SampleEdges{last, last}, {tree.pieces}));
     for (const Window& part : samples->all<Window>()) above += part.above;
   }
-  return cut_after(cluster, tree, last, above + 1);
+  return cut_after(cluster, tree, last, above + 1, most_ordered);
 }
 
 }  // namespace lowdist::distributed

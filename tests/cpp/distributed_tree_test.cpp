@@ -157,7 +157,7 @@ TEST(DistributedTree, FewRowsMoveTwiceAndNoTaskHoldsMany) {
 }
 
 TEST(DistributedTree, LongMessagesArriveWhole) {
-  PointSet points = inputs::grid(80000, 64, 1);  // Equal rows make the tree itself cheap.
+  PointSet points = inputs::grid(54000, 64, 1);  // Equal rows make the tree itself cheap.
   for (std::size_t row = 0; row < points.rows; ++row)
     points.at(row, 63) = static_cast<double>(row * row % 101);
   expect_exact(points, {}, true);
@@ -249,6 +249,21 @@ TEST(DistributedTree, CutsGiveTheOneMachineLabels) {
       expect_same(cut_at(solved.cluster, solved.tree, distance), lowdist::cut_at(local, distance));
     }
   }
+}
+
+TEST(DistributedTree, TooManyClustersToOrderAreStillNumberedWithoutGaps) {
+  const PointSet points = inputs::gaussian(2000, 2);
+  Solved solved(points, {.shares = 5});
+  const Cut cut = cut_into(solved.cluster, solved.tree, 700, 10);
+  const std::vector<std::int64_t> labels = solved.cluster.labels(cut.labels);
+  const std::vector<std::int64_t> expected =
+      lowdist::cut_into(on_one_machine(points, {}), 700).labels;
+  std::set<std::pair<std::int64_t, std::int64_t>> matches;
+  for (std::size_t row = 0; row < points.rows; ++row) matches.emplace(labels[row], expected[row]);
+  EXPECT_EQ(matches.size(), 700U);
+  EXPECT_EQ(std::set(labels.begin(), labels.end()).size(), 700U);
+  EXPECT_EQ(std::ranges::max(labels), 699);
+  EXPECT_TRUE(cut.sizes.empty());
 }
 
 TEST(DistributedTree, IdsMayBeAnyDistinctIntegers) {

@@ -189,6 +189,24 @@ def test_the_cluster_command(command):
     assert "choose an unused name" in command("cluster", "-k", "5")
 
 
+def test_the_summarize_command(command):
+    summary, table, X = command("summarize", "-k", "6", "--groups", "side", "--quotas", "west=4")
+    assert table["side"].to_pylist().count("west") == 4
+    np.testing.assert_array_equal(table["x"], X[summary["picks"], 0])
+    assert sum(table["pick_size"].to_pylist()) == len(X)
+    assert summary["cost"] == pytest.approx(cdist(X, X[summary["picks"]]).min(axis=1).max())
+
+
+def test_the_facilities_command(command, tmp_path):
+    path = tmp_path / "centers.parquet"
+    summary, table, X = command("facilities", "-k", "4", "--centers", str(path))
+    centers = pq.read_table(path).sort_by("center")
+    distances = cdist(X, np.column_stack([centers["x"], centers["y"]]))
+    np.testing.assert_array_equal(table["center"], distances.argmin(axis=1))
+    assert summary["cost"] == pytest.approx(distances.min(axis=1).sum())
+    assert summary["cost"] / 1.05 < summary["lower_bound"] <= ld.k_median(X, 4).cost
+
+
 def test_killing_an_executor_in_mid_run_changes_nothing(spark):
     def executor_process(_):  # A Python worker's parent is a daemon, which the executor started.
         with open(f"/proc/{os.getppid()}/stat") as status:  # noqa: PTH123

@@ -17,7 +17,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
 from lowdist._names import words_of
+from lowdist._tree import TiedCutWarning
 from lowdist.cli._terminal import printable, tell
 from lowdist.tables import counted, listed
 from lowdist.tables._choose import find_columns, latitude_and_longitude
@@ -80,10 +85,13 @@ def spark_job(
     from pyspark.errors import PySparkException
 
     try:
-        with _session(args.spark) as spark, warnings.catch_warnings():
-            job = SparkJob(args, spark, answers, [name for name in exclude if name])
-            warnings.showwarning = lambda message, *_, **__: job.notice(f"{message}.")
-            yield job
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # PySpark's own say nothing about the user's data.
+            warnings.simplefilter("always", TiedCutWarning)
+            with _session(args.spark) as spark:
+                job = SparkJob(args, spark, answers, [name for name in exclude if name])
+                warnings.showwarning = lambda message, *_, **__: job.notice(f"{message}.")
+                yield job
     except ValueError as error:
         message = re.sub(r"^id (?=\d)", lambda _: f"{args.file}, row ", str(error))
         message = re.sub(r"\bid (?=\d)", "row ", message).replace("n_clusters", "-k")
@@ -103,7 +111,7 @@ class SparkJob:
         answers: Collection[str],
         exclude: Sequence[str],
     ) -> None:
-        self.args, self.start = args, time.perf_counter()
+        self.args, self.spark, self.start = args, spark, time.perf_counter()
         self.notices: list[str] = []
         self.written: list[str] = []
         table = spark.read.parquet(args.file)
@@ -142,6 +150,14 @@ class SparkJob:
         positions = [self.names.index(name) for name in names]
         pair = latitude_and_longitude(self.sheet, positions, in_order=bool(wanted))
         return [self.names[position] for position in pair]
+
+    def read_points(self, path: str) -> NDArray[Any]:
+        """Collects another Parquet file's rows, in the columns that the input is measured by."""
+        table = self.spark.read.parquet(path)
+        if missing := [name for name in self.columns if name not in table.columns]:
+            raise ValueError(f"{path}: it needs the input's columns, but lacks {listed(missing)}")
+        columns = table.toArrow().select(self.columns).columns
+        return np.column_stack([np.stack(column.to_numpy()) for column in columns])
 
     def notice(self, text: str) -> None:
         self.notices.append(text)
@@ -189,7 +205,6 @@ class SparkJob:
 
 def _numbered(table: DataFrame) -> DataFrame:
     """Row numbers that stay the same when Spark reads a file again."""
-    import pyarrow as pa
     from pyspark.sql import functions as F
 
     metadata = table.metadataColumn("_metadata")

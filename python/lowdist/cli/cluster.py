@@ -109,7 +109,9 @@ def _option(name: str) -> str:
 def run(args: argparse.Namespace) -> None:
     _check_combination(args)
     if args.spark is not None:
-        _run_on_spark(args)
+        from lowdist.cli import _spark_commands
+
+        _spark_commands.cluster(args)
         return
     import lowdist
     from lowdist.cli._job import Job
@@ -156,33 +158,6 @@ def run(args: argparse.Namespace) -> None:
     job.plot(lambda: _overview(job, result, labels))
     _write_tree(job, tree)
     job.report(tree, *_describe(job, tree, labels))
-
-
-def _run_on_spark(args: argparse.Namespace) -> None:
-    import lowdist
-    from lowdist.cli._spark import spark_job
-    from lowdist.tables import counted, listed
-
-    options = ("k", "distance", "eps", "min_samples")
-    with spark_job(args, options=options, outputs=("output", "edges"), answers=_ANSWERS) as job:
-        density = args.min_samples or 1
-        tree = lowdist.spark.spanning_tree(
-            job.rows, eps=args.eps, min_samples=density, **job.arguments
-        )
-        merges = tree.largest_merges[:_SHOWN].tolist()
-        facts = {"method": "single_linkage", "metric": tree.metric, "min_samples": density}
-        facts |= {"largest_merges": merges}
-        lines = [f"Largest merges: {', '.join(f'{height:.6g}' for height in merges) or 'none'}"]
-        with tree:
-            if args.k is not None or args.distance is not None:
-                labels, cut = tree._cut(args.k, args.distance)
-                job.write_rows(args.output, labels, ["cluster"])
-                facts |= {"clusters": cut.clusters, "sizes": cut.sizes}
-                lines.append(f"Single linkage: {counted(cut.clusters, 'cluster')}")
-                sizes = sorted(cut.sizes, reverse=True)
-                lines += [f"Sizes: {listed(sizes, _SHOWN)}"] * bool(sizes)
-            job.write(args.edges, tree.edges)
-        job.report(tree, lines, facts)
 
 
 def _overview(job: Job, result: Any, labels: NDArray[np.int64] | None) -> Any:

@@ -51,11 +51,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = _options.add_output(parser, "the columns center and center_distance")
     add("--centers", metavar="FILE", help="write the table of centres and their loads")
     _options.add_run(parser)
+    _options.add_spark(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.squared and (args.k is None or args.metric.lower() != "euclidean"):
         raise ValueError("--squared needs -k, and euclidean distance.")
+    if args.spark is not None:
+        from lowdist.cli import _spark_commands
+
+        _spark_commands.facilities(args)
+        return
     from lowdist.cli._facilities import Siting
 
     Siting(args).run()

@@ -70,11 +70,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = _options.add_output(parser, "the columns pick and pick_size, for the picked rows alone")
     add("--labels", metavar="FILE", help="write all rows, each with its pick and pick_distance")
     _options.add_run(parser)
+    _options.add_spark(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.quotas and not args.groups:
         raise ValueError("--quotas needs --groups, the columns that give each row's group.")
+    if args.spark is not None:
+        from lowdist.cli import _spark_commands
+
+        _spark_commands.summarize(args)
+        return
     import numpy as np
 
     import lowdist

@@ -5,4 +5,14 @@ from lowdist.spark._emd import TransportInterval, emd
 from lowdist.spark._project import project
 from lowdist.spark._tree import SpanningTree, spanning_tree
 
-__all__ = ["Centers", "SpanningTree", "TransportInterval", "emd", "facility_location", "k_center", "k_median", "project", "spanning_tree"]
+__all__ = [
+    "Centers",
+    "SpanningTree",
+    "TransportInterval",
+    "emd",
+    "facility_location",
+    "k_center",
+    "k_median",
+    "project",
+    "spanning_tree",
+]

@@ -54,7 +54,8 @@ class Centers(Cached):
         )
         if self.exact:
             return f"{what}, which is the least possible."
-        return f"{what}; the least possible is at least {self.lower_bound:.10g} (ratio {self.ratio:.4g})."
+        bound = f"{self.lower_bound:.10g} (ratio {self.ratio:.7g})"
+        return f"{what}; the least possible is at least {bound}."
 
 
 def _number_groups(vectors: Vectors, names: Sequence[str]) -> tuple[list[Any], list[int], Column]:
@@ -92,8 +93,8 @@ def k_center(
 ) -> Centers:
     """Pick at most `k` rows of `df` so that the farthest row is as near as possible to its pick.
 
-    `groups` names one or more columns, and `quotas` is as for `lowdist.k_center`. The other arguments
-    are those of `lowdist.spark.spanning_tree`.
+    `groups` names one or more columns, and `quotas` is as for `lowdist.k_center`. The other
+    arguments are those of `lowdist.spark.spanning_tree`.
     """
     vectors, k = Vectors(df, features, id, metric), as_integer(k, "k")
     run = run_options("auto", seed, threads, memory, progress)
@@ -155,8 +156,8 @@ def facility_location(
 ) -> Centers:
     """Open centres so that their cost, plus each row's weighted distance to one, is nearly least.
 
-    `weights` names a column. `sites` and `eps` are as for `lowdist.facility_location`, and the other
-    arguments as for `lowdist.spark.spanning_tree`.
+    `weights` names a column. `sites` and `eps` are as for `lowdist.facility_location`, and the
+    other arguments as for `lowdist.spark.spanning_tree`.
     """
     vectors, cost = Vectors(df, features, id, metric), as_real(opening_cost, "opening_cost")
     run = run_options("auto", seed, threads, memory, progress)

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -103,11 +103,12 @@ class SparkCluster:
         return packed.mapInArrow(unpack, schema)
 
 
-def _on_another_thread(function: Callable[[], None]) -> None:
+def _release_as_garbage(cluster: SparkCluster) -> None:
     """Garbage may be collected in the middle of a call to Java, on that thread's connection."""
-    thread = threading.Thread(target=function, daemon=True)
-    thread.start()
-    thread.join(timeout=10)
+    if cluster.cached:
+        thread = threading.Thread(target=cluster.release, daemon=True)
+        thread.start()
+        thread.join(timeout=10)
 
 
 class Cached:
@@ -119,7 +120,7 @@ class Cached:
         """How many times data was exchanged between tasks."""
         self.shuffled_bytes: int = cluster.shuffled_bytes.value
         """The size of those exchanges before compression. A task that is run again counts again."""
-        weakref.finalize(self, _on_another_thread, cluster.release).atexit = False
+        weakref.finalize(self, _release_as_garbage, cluster).atexit = False
 
     def _frame(self, data: int, schema: str) -> DataFrame:
         frame = self._cluster.frame(data, schema)
