@@ -9,7 +9,7 @@ namespace lowdist {
 /// Whether `k_means` proves a bound for centres anywhere, which can take far longer than finding
 /// them. Without one, the bound is zero and the ratio is infinite.
 enum class Certify {
-  if_small,  ///< Up to 20,000 rows of at most three columns, and 2,048 wider rows.
+  if_small,  ///< Up to 20,000 rows of one or two columns, and 2,048 wider rows.
   always,
   never,
 };

@@ -28,7 +28,7 @@ def k_means(
     """Choose `k` centres so that the weighted sum of squared distances to them is nearly least.
 
     For centres anywhere, proving a bound takes far longer than finding them. By default it is done
-    for up to 20,000 rows of at most three columns, and 2,048 wider rows. `bound=True` always proves
+    for up to 20,000 rows of one or two columns, and 2,048 wider rows. `bound=True` always proves
     one and `bound=False` never does, which leaves `.lower_bound` at 0.
 
     The metric must be Euclidean. The other arguments are those of `k_median`.

@@ -40,7 +40,7 @@ std::vector<double> dominating_diagonal(const Symmetric& matrix, Random random,
     }
   }
   // The margin is far above the eigenvalue's error, and above what a Cholesky test asks for.
-  const double factor = kernels::eigenvalues(std::move(scaled)).back() * (1.0 + 1e-7);
+  const double factor = kernels::eigenvalues(std::move(scaled), executor).back() * (1.0 + 1e-7);
   for (double& value : diagonal) value *= factor;
   return diagonal;
 }

@@ -40,7 +40,7 @@ Symmetric capped_keys(const Payers& payers, const neighbors::Space& space, std::
 /// Centres the keys as classical scaling does, and leaves out the k - 1 largest eigenvalues.
 /// The weights sum to one.
 double least_cost(Symmetric keys, const std::vector<double>& weights, std::size_t k,
-                  std::size_t columns) {
+                  std::size_t columns, Executor& executor) {
   std::vector<double> means(keys.size);
   std::vector<double> roots(keys.size);
   for (std::size_t row = 0; row < keys.size; ++row) {
@@ -59,7 +59,7 @@ double least_cost(Symmetric keys, const std::vector<double>& weights, std::size_
     }
   }
   const double rounding = static_cast<double>(k * (keys.size + columns + 16)) * 0x1p-50 * norm;
-  std::vector<double> values = kernels::eigenvalues(std::move(keys));
+  std::vector<double> values = kernels::eigenvalues(std::move(keys), executor);
   double cost = mean / 2.0 - rounding;
   for (; k > 1 && !values.empty() && values.back() > 0.0; --k, values.pop_back()) {
     cost -= values.back();
@@ -94,7 +94,7 @@ double bound_from_spectra(const Payers& payers, std::span<const std::int64_t> ba
     for (double& weight : weights) weight /= mass;
     bounds[batch] = static_cast<long double>(mass) *
                     least_cost(capped_keys(payers, space, batches[batch], options.brute, executor),
-                               weights, k, space.columns());
+                               weights, k, space.columns(), executor);
   });
   return static_cast<double>(
       std::ldexp(std::accumulate(bounds.begin(), bounds.end(), 0.0L), -2 * space.exponent()));

@@ -1,7 +1,6 @@
 #include "kernels/key_table.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/targets.h"
 
@@ -9,28 +8,11 @@
 #define HWY_TARGET_INCLUDE "kernels/key_table.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/scores-inl.h"
+#include "kernels/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
 namespace {
-
-using kernels::ByteRows;
-using kernels::kTableRows;
-using kernels::Lanes;
-using kernels::Line;
-
-/// Tiles take half of the vector registers.
-constexpr std::size_t kTileSums = kDoubleLanes == 8 ? 16 : 8;
-
-HWY_INLINE Doubles splat(double value) { return hn::Set(kDoubles, value); }
-HWY_INLINE Doubles get(const Line& line, std::size_t lane) {
-  return hn::Load(kDoubles, &line[lane]);
-}
-HWY_INLINE void put(Doubles values, Line& line, std::size_t lane) {
-  hn::Store(values, kDoubles, &line[lane]);
-}
-HWY_INLINE double total(Doubles values) { return hn::GetLane(hn::SumOfLanes(kDoubles, values)); }
 
 template <std::size_t Points, class T>
 HWY_INLINE void key_tile(const Line* columns, std::size_t dims, const T* point, std::size_t stride,
@@ -65,95 +47,6 @@ void key_table(const Line* columns, const Rows& points, std::size_t first, std::
       key_tile<1>(columns, dims, top + line * stride, stride, &keys[line]);
     }
   });
-}
-
-/// Rows of a byte table, side by side, with 128 added to each byte.
-struct BytePanel {
-  const Lanes<std::int32_t>* words;
-  Line steps;
-  Line squares;
-};
-
-HWY_INLINE std::int32_t word_at(const std::int8_t* code, std::size_t word) {
-  std::int32_t value = 0;
-  std::memcpy(&value, code + 4 * word, 4);
-  return value;
-}
-
-template <class Products, std::size_t Points>
-HWY_INLINE void byte_tile(const BytePanel& panel, const ByteRows& points, std::size_t first,
-                          Line* keys) {
-  const std::int8_t* code = points.codes + first * points.stride;
-  Lanes<std::int32_t> dots[Points];
-  for (std::size_t lane = 0; lane < kTableRows; lane += 2 * kFloatLanes) {
-    Ints sums[2 * Points];
-#pragma GCC unroll 16
-    for (std::size_t index = 0; index < 2 * Points; ++index) {
-      sums[index] = hn::Set(kInts, -128 * points.terms[first + index / 2].code_sum);
-    }
-    for (std::size_t word = 0; word < points.words; ++word) {
-#pragma GCC unroll 16
-      for (std::size_t index = 0; index < 2 * Points; ++index) {
-        sums[index] = Products::add(
-            sums[index], hn::Load(kInts, &panel.words[word][lane + index % 2 * kFloatLanes]),
-            hn::Set(kInts, word_at(code + index / 2 * points.stride, word)));
-      }
-    }
-#pragma GCC unroll 16
-    for (std::size_t index = 0; index < 2 * Points; ++index) {
-      hn::Store(sums[index], kInts, &dots[index / 2][lane + index % 2 * kFloatLanes]);
-    }
-  }
-  for (std::size_t point = 0; point < Points; ++point) {
-    const Doubles step = splat(-2.0 * points.terms[first + point].step);
-    const Doubles square = splat(points.terms[first + point].square);
-    for (std::size_t lane = 0; lane < kTableRows; lane += kDoubleLanes) {
-      const Doubles dot = hn::PromoteTo(
-          kDoubles, hn::Load(hn::Rebind<std::int32_t, DoubleTag>(), &dots[point][lane]));
-      put(hn::MulAdd(hn::Mul(dot, step), get(panel.steps, lane),
-                     hn::Add(square, get(panel.squares, lane))),
-          keys[first + point], lane);
-    }
-  }
-}
-
-template <class Products>
-void byte_lines(const BytePanel& panel, const ByteRows& points, std::span<Line> keys) {
-  constexpr std::size_t kPoints = kTileSums / 2;
-  std::size_t line = 0;
-  for (; line + kPoints <= keys.size(); line += kPoints) {
-    byte_tile<Products, kPoints>(panel, points, line, keys.data());
-  }
-  for (; line + 2 <= keys.size(); line += 2)
-    byte_tile<Products, 2>(panel, points, line, keys.data());
-  if (line < keys.size()) byte_tile<Products, 1>(panel, points, line, keys.data());
-}
-
-void byte_table(const ByteRows& rows, std::span<const Id> ids, const ByteRows& points,
-                Lanes<std::int32_t>* scratch, std::span<Line> keys) {
-  for (const Id row : ids) prefetch_bytes(rows.codes + row * rows.stride, 4 * rows.words);
-  BytePanel panel{scratch, {}, {}};
-  const std::size_t words = rows.words;
-  for (std::size_t lane = 0; lane < kTableRows; lane += 4) {
-    const std::int8_t* codes[4];
-    for (std::size_t next = 0; next < 4; ++next) {
-      const Id row = ids[std::min(lane + next, ids.size() - 1)];
-      codes[next] = rows.codes + row * rows.stride;
-      panel.steps[lane + next] = rows.terms[row].step;
-      panel.squares[lane + next] = rows.terms[row].square;
-    }
-    for (std::size_t word = 0; word < words; ++word) {
-      std::int32_t four[4];
-      for (std::size_t next = 0; next < 4; ++next) {
-        four[next] = word_at(codes[next], word) ^ static_cast<std::int32_t>(0x80808080);
-      }
-      std::memcpy(&scratch[word][lane], four, sizeof(four));
-    }
-  }
-  if (HWY_TARGET == HWY_AVX3 && kernels::use_vnni()) {
-    return byte_lines<VnniProducts>(panel, points, keys);
-  }
-  byte_lines<PlainProducts>(panel, points, keys);
 }
 
 kernels::NearestTwo nearest_two(std::span<const Line> keys) {
@@ -275,7 +168,6 @@ HWY_AFTER_NAMESPACE();
 namespace lowdist {
 
 HWY_EXPORT(key_table);
-HWY_EXPORT(byte_table);
 HWY_EXPORT(nearest_two);
 HWY_EXPORT(mark_within);
 HWY_EXPORT(add_savings);
@@ -298,14 +190,6 @@ void kernels::load_columns(const Rows& rows, std::span<const Id> ids, Line* colu
 void kernels::key_table(const Line* columns, const Rows& points, std::size_t first,
                         std::span<Line> keys) {
   HWY_DYNAMIC_DISPATCH(key_table)(columns, points, first, keys);
-}
-
-// Without VNNI, pairs of products are first summed in 16 bits.
-float kernels::point_levels() { return use_vnni() ? 127.0F : 63.0F; }
-
-void kernels::byte_table(const ByteRows& rows, std::span<const Id> ids, const ByteRows& points,
-                         Lanes<std::int32_t>* scratch, std::span<Line> keys) {
-  HWY_DYNAMIC_DISPATCH(byte_table)(rows, ids, points, scratch, keys);
 }
 
 kernels::NearestTwo kernels::nearest_two(std::span<const Line> keys) {

@@ -33,29 +33,6 @@ void load_columns(const Rows& rows, std::span<const Id> ids, Line* columns);
 /// may have no multipliers.
 void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys);
 
-/// A vector that equals `step` times its code.
-struct ByteTerms {
-  double step;
-  double square;          ///< Its squared length.
-  std::int32_t code_sum;  ///< Of its bytes.
-};
-
-/// Rows of signed bytes, of which `words` groups of four matter.
-struct ByteRows {
-  const std::int8_t* codes;
-  const ByteTerms* terms;
-  std::size_t stride;
-  std::size_t words;
-};
-
-/// The largest byte that `byte_table` can take in a point. Rows may use all of 127.
-float point_levels();
-
-/// Like `key_table`, between the vectors that codes stand for. Rounding can leave a key just
-/// below zero. `scratch` holds `rows.words` elements.
-void byte_table(const ByteRows& rows, std::span<const Id> ids, const ByteRows& points,
-                Lanes<std::int32_t>* scratch, std::span<Line> keys);
-
 /// The two least keys of each lane and their lines. Of equal keys, the earlier line comes first.
 struct NearestTwo {
   Line key;

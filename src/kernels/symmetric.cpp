@@ -11,9 +11,9 @@
 
 // LAPACK's Fortran interface. Strings pass their lengths last.
 extern "C" {
-void dsyevd_2stage_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda,
-                    double* w, double* work, const int* lwork, int* iwork, const int* liwork,
-                    int* info, std::size_t jobz_length, std::size_t uplo_length);
+void dlatrd_(const char* uplo, const int* n, const int* nb, double* a, const int* lda, double* e,
+             double* tau, double* w, const int* ldw, std::size_t uplo_length);
+void dsterf_(const int* n, double* d, double* e, int* info);
 void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info,
              std::size_t uplo_length);
 }
@@ -53,20 +53,28 @@ std::vector<double> multiply(const Symmetric& matrix, std::span<const double> co
   return product;
 }
 
-std::vector<double> eigenvalues(Symmetric matrix) {
+std::vector<double> eigenvalues(Symmetric matrix, Executor& executor) {
+  // LAPACK's reduction to a tridiagonal matrix, a panel at a time so that it can be cancelled.
+  constexpr int kWidth = 32;
   const auto size = static_cast<int>(matrix.size);
   std::vector<double> values(matrix.size);
+  std::vector<double> beside(matrix.size);
+  std::vector<double> reflectors(matrix.size);
+  std::vector<double> update(matrix.size * kWidth);
+  for (int first = 0; first < size; first += kWidth) {
+    const int rest = size - first;
+    const int width = std::min(kWidth, rest);
+    double* corner = &matrix(first, first);
+    dlatrd_("L", &rest, &width, corner, &size, &beside[first], &reflectors[first], update.data(),
+            &size, 1);
+    if (rest == width) break;
+    cblas_dsyr2k(CblasColMajor, CblasLower, CblasNoTrans, rest - width, width, -1.0, corner + width,
+                 size, &update[width], size, 1.0, &matrix(first + width, first + width), size);
+    executor.poll();
+  }
+  for (std::size_t row = 0; row < matrix.size; ++row) values[row] = matrix(row, row);
   int info = 0;
-  const auto call = [&](double* work, int work_size) {
-    int index = 0;
-    const int one = 1;
-    dsyevd_2stage_("N", "L", &size, matrix.values.data(), &size, values.data(), work, &work_size,
-                   &index, &one, &info, 1, 1);
-  };
-  double needed = 0.0;
-  call(&needed, -1);
-  std::vector<double> work(static_cast<std::size_t>(needed));
-  call(work.data(), static_cast<int>(needed));
+  dsterf_(&size, values.data(), beside.data(), &info);
   if (info != 0) fail("LAPACK found no eigenvalues for a matrix of {} rows (code {})", size, info);
   return values;
 }

@@ -32,7 +32,7 @@ Symmetric key_matrix(const Rows& rows, std::span<const Id> ids, Executor& execut
 std::vector<double> multiply(const Symmetric& matrix, std::span<const double> columns);
 
 /// In ascending order. Each is within size * 2^-52 times the matrix's norm of the true one.
-std::vector<double> eigenvalues(Symmetric matrix);
+std::vector<double> eigenvalues(Symmetric matrix, Executor& executor);
 
 /// True only if the matrix is positive definite in exact arithmetic. It is never false for one
 /// that stays so when its diagonal shrinks by size^2 * 2^-48 of itself.

@@ -81,7 +81,7 @@ std::size_t CodedRows::block(std::size_t centres) const {
 CentreTable::CentreTable(const CodedRows& data, const CodedRows& centres)
     : data_(data), centres_(centres), keys_(centres.rows().count) {
   if (!data.has_codes()) return;
-  words_ = Buffer<kernels::Lanes<std::int32_t>>(data.bytes().words);
+  words_ = Buffer<kernels::Lanes<std::int32_t>>(data.bytes().stride / 4);
   masks_ = Buffer<std::uint32_t>(keys_.size());
 }
 

@@ -8,8 +8,8 @@
 #include "core/buffer.h"
 #include "core/executor.h"
 #include "core/rows.h"
+#include "kernels/byte_table.h"
 #include "kernels/distance.h"
-#include "kernels/key_table.h"
 
 namespace lowdist::means {
 

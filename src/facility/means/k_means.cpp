@@ -14,12 +14,11 @@ namespace {
 
 /// Up to this width, boxes give a far tighter bound than the spectrum.
 constexpr std::size_t kMostBoxColumns = 3;
-constexpr std::size_t kSmallNarrowRows = 20000;
+constexpr std::size_t kSmallPlanarRows = 20000;
 
 bool wants_bound(Certify certify, PointsView points) {
   if (certify != Certify::if_small) return certify == Certify::always;
-  return points.rows() <=
-         (points.columns() <= kMostBoxColumns ? kSmallNarrowRows : means::kMostBatchRows);
+  return points.rows() <= (points.columns() <= 2 ? kSmallPlanarRows : means::kMostBatchRows);
 }
 
 /// In the units of the input, and with no bound.

@@ -5,11 +5,13 @@
 #include "facility/means/spectral_bound.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "facility/problem.h"
 #include "kernels/dense.h"
+#include "kernels/sort.h"
 #include "kernels/symmetric.h"
 
 namespace lowdist::means {
@@ -45,13 +47,16 @@ class Prover {
         k_(static_cast<std::size_t>(solution.problem.k)),
         heaviest_(solution.problem.weights.empty() ? 1.0
                                                    : std::ranges::max(solution.problem.weights)) {
-    for (Id row = 0; row < solution.labels.size(); ++row) {
-      if (weight(row) > 0.0) order_.push_back(row);
-    }
-    // Dealing from this order gives every batch its share of every cluster.
-    std::ranges::stable_sort(order_, {}, [&](Id row) {
-      return std::pair(solution.labels[row], solution.distances[row]);
+    // Dealing by cluster and then by distance gives every batch its share of every cluster.
+    Buffer<kernels::WideKey> keys(solution.labels.size());
+    executor.for_each(keys.size(), kLightBlock, [&](std::size_t row) {
+      const auto distance = std::bit_cast<std::uint64_t>(solution.distances[row]);
+      keys[row] = {distance >> 32 << 32 | row, static_cast<std::uint64_t>(solution.labels[row])};
     });
+    kernels::sort(keys, executor);
+    for (const kernels::WideKey& key : keys) {
+      if (const auto row = static_cast<Id>(key.low); weight(row) > 0.0) order_.push_back(row);
+    }
   }
 
   facility::Bound prove() {
@@ -141,8 +146,7 @@ class Prover {
     }
     for (double& root : roots) root /= std::sqrt(mass);
     const double one_cluster = -deflate(matrix, roots);
-    executor_.poll();
-    const std::vector<double> values = kernels::eigenvalues(std::move(matrix));
+    const std::vector<double> values = kernels::eigenvalues(std::move(matrix), executor_);
     double saving = 0.0;
     for (const double value : std::span(values).last(std::min(k_ - 1, values.size()))) {
       saving += std::max(value, 0.0);

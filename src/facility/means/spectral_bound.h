@@ -10,7 +10,7 @@
 
 namespace lowdist::means {
 
-/// A batch's eigenvalues cannot be interrupted, and this many take under half a second.
+/// The time for each row grows as the square of its batch.
 inline constexpr std::size_t kMostBatchRows = 2048;
 
 /// Batches with only a few rows to a centre would prove little.

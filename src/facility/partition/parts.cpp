@@ -109,7 +109,8 @@ std::vector<double> paying_radii(const Demand& demand, std::span<const Id> shuff
                                  double opening_cost, const Context& context) {
   std::vector<double> radii(demand.weights.size());
   std::vector<Id> unsettled = demand.clients();
-  double step = std::reduce(demand.weights.begin(), demand.weights.end()) / kListLength;
+  double step = std::reduce(demand.weights.begin(), demand.weights.end()) / kListLength +
+                std::numeric_limits<double>::denorm_min();
   for (std::size_t last_size = 0; !unsettled.empty(); step /= kSampleGrowth) {
     const std::vector<Id> sample = sample_by_weight(demand, shuffled, step);
     const bool is_whole = sample.size() == shuffled.size();
