@@ -88,6 +88,15 @@ def test_known_optima(name, k, sites, value):
     assert ld.verify(result, X)
 
 
+def test_known_k_means_optimum():
+    X = tsplib("u1060")
+    result = ld.k_means(X, 10)
+    assert result.lower_bound <= 1.754841e9
+    assert 1.754064e9 <= result.cost <= 1.754841e9 * (1 + 5e-5)
+    assert result.ratio <= 1.005
+    assert ld.verify(result, X)
+
+
 @needs_data
 @pytest.mark.parametrize(
     ("name", "k", "value"),
