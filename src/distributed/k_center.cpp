@@ -135,7 +135,8 @@ struct CheckPicks {
     return rows.select(std::vector<Id>(chosen.begin(), chosen.end()));
   }
 
-  /// For each group and load, the least key at which one of the block's rows has it.
+  /// For each group and load, the least key at which one of the block's rows has it, unless a
+  /// greater load comes no later.
   [[nodiscard]] std::vector<Load> loads(const Block& block, std::size_t number, Task& task) const {
     const Witness& witness = witnesses[number];
     const neighbors::Space space = geometry.open(witness.rows, task.executor, &block);
@@ -162,9 +163,12 @@ struct CheckPicks {
       }
     }
     std::vector<Load> found;
-    found.reserve(least.size());
-    for (const auto& [place, key] : least)
-      found.push_back({number, place.first, place.second, key});
+    for (auto entry = least.rbegin(); entry != least.rend(); ++entry) {
+      const auto [group, load] = entry->first;
+      if (found.empty() || found.back().group != group || entry->second < found.back().key) {
+        found.push_back({number, group, load, entry->second});
+      }
+    }
     return found;
   }
 };
