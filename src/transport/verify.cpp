@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/plain_distance.h"
 #include "lowdist/transport.h"
+#include "transport/extend.h"
 #include "transport/pricer.h"
 
 namespace lowdist {
@@ -156,7 +157,7 @@ void verify(const Transport& transport, PointsView first, PointsView second,
   if (!options.brute) {
     const auto& [u, v] = transport.potentials;
     const std::vector<double> highest =
-        extend_potentials(second, v, first, transport.ground, options.run);
+        transport::extend_up_to(second, v, first, u, transport.ground, options.run);
     std::erase_if(doubtful, [&, &u = u](Id row) {
       return u[row] <= highest[row] + kSumRounding * std::abs(u[row]);
     });
