@@ -34,12 +34,25 @@ PROBLEMS = {
 # Each dataset's label, dimensions and number of maps.
 CURVES = {
     "fashion-2000x784": ("Fashion-MNIST, 2,000 rows", [4, 8, 16, 32, 64, 128], 4),
-    "surface-2000x1000": ("Surface, 2,000 rows", [4, 8, 16, 32, 64], 4),
-    "surface-200000x1000": ("Surface, 200,000 rows", [4, 8, 16, 32, 64], 2),
+    "surface-2000x1000": ("Surface, 2,000 rows", [4, 8, 16, 32, 64], 3),
+    "surface-200000x1000": ("Surface, 200,000 rows", [4, 8, 16, 32, 64], 3),
 }
-CUT_SAMPLE, CUT_PAIRS = 1000, 500_000
+CUT_SAMPLE, CUT_PAIRS = 500, 500_000
+SURFACE_RANK = 96
 
-load = cache(datasets.load)
+
+@cache
+def load(dataset: str) -> Array:
+    """The surface is turned into the subspace that holds it to float32's precision.
+
+    That keeps its distances and the law of its Gaussian projections, at a tenth of the work.
+    """
+    points = datasets.load(dataset)
+    if not dataset.startswith("surface"):
+        return points
+    basis = np.linalg.svd(points[:2000].astype(float), full_matrices=False)[2][:SURFACE_RANK]
+    turned: Array = points @ basis.T.astype(np.float32)
+    return turned
 
 
 def extended_cut(points: Array) -> Array:
@@ -66,19 +79,21 @@ def large_cut_losses(points: Array, dims: Sequence[int], maps: int) -> list[floa
         return float(lengths[first != second].sum(dtype=float))
 
     best = value(points)
-    return [
-        float(np.mean([best / value(ld.project(points, dim, seed=s)) for s in range(maps)])) - 1
+    values = [
+        [value(ld.project(points, dim, method="gaussian", seed=seed)) for seed in range(maps)]
         for dim in dims
     ]
+    return [best / float(np.mean(each)) - 1 for each in values]
 
 
 def measure(dataset: str, problem: str) -> dict[int, float]:
     points, (_, dims, maps) = load(dataset), CURVES[dataset]
-    if problem == "max_cut" and len(points) > 10 * CUT_SAMPLE:
+    if problem == "max_cut" and len(points) > 10_000:
         losses = large_cut_losses(points, dims, maps)
     else:
-        found = ld.projection_loss(points, problem, dims, CENTERS, sample=len(points), trials=maps)
-        losses = found.tolist()
+        method = "gaussian" if dataset.startswith("surface") else "hadamard"
+        options: dict[str, Any] = {"method": method, "sample": len(points), "trials": maps}
+        losses = ld.projection_loss(points, problem, dims, CENTERS, **options).tolist()
     return {dim: round(loss, 5) for dim, loss in zip(dims, losses, strict=True)}
 
 

@@ -16,7 +16,7 @@ namespace lowdist {
 /// space.
 enum class Problem {
   nearest_neighbor,   ///< The sum of the distances from each row to the neighbour found.
-  k_center,           ///< The largest distance from a row to the centre that it was given.
+  k_center,           ///< The largest distance from a row to the nearest of the chosen rows.
   k_median,           ///< The sum of the distances to each group's geometric median.
   k_means,            ///< The sum of the squared distances to each group's mean.
   max_cut,            ///< The reciprocal of the cut's value.

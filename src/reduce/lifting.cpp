@@ -7,6 +7,7 @@
 #include "kernels/distance.h"
 #include "kernels/key_table.h"
 #include "lowdist/facility.h"
+#include "lowdist/farthest_first.h"
 #include "lowdist/k_center.h"
 #include "lowdist/k_means.h"
 #include "lowdist/knn.h"
@@ -23,9 +24,11 @@ constexpr double kMedianTolerance = 1e-4;
 /// A tenth of the default, since the problem is solved many times.
 constexpr std::int64_t kCenterEffort = 2000;
 
-/// Only the groups are used, so proving a bound for centres anywhere would waste time.
-FacilityOptions among_rows(const RunOptions& run) {
-  return {.placement = Placement::rows, .run = run};
+/// Only the groups are used, so no time should go into a bound. Among a few thousand rows a tight
+/// one is cheap, and steadies the answer. With more, the search for free centres alone must do.
+FacilityOptions for_groups(PointsView points, const RunOptions& run) {
+  if (points.rows() <= 5000) return {.placement = Placement::rows, .run = run};
+  return {.eps = 1.0, .run = run};
 }
 
 double sum_of(const std::vector<double>& values) {
@@ -126,15 +129,15 @@ double lifted_cost(const Task& task, PointsView points, const neighbors::Space& 
     }
     case Problem::k_center: {
       const KCenter found = k_center(images, task.k, {.effort = kCenterEffort, .run = run});
-      const auto pair = [&](std::int64_t row) { return Edge{row, found.rows[found.labels[row]]}; };
-      return std::ranges::max(lengths(rows, rows.count, pair, executor));
+      return std::ranges::max(nearest_picks(points, found.rows, Metric::euclidean, run).distances);
     }
     case Problem::k_means:
       return cost_of_groups(rows, k_means(images, task.k, {.run = run}, Certify::never), executor);
     case Problem::k_median:
-      return cost_of_groups(rows, k_median(images, task.k, among_rows(run)), executor);
+      return cost_of_groups(rows, k_median(images, task.k, for_groups(images, run)), executor);
     case Problem::facility_location: {
-      const Facilities found = facility_location(images, task.opening_cost, among_rows(run));
+      const Facilities found =
+          facility_location(images, task.opening_cost, for_groups(images, run));
       return std::ldexp(found.opening_cost, space.exponent()) +
              cost_of_groups(rows, found, executor);
     }
@@ -147,8 +150,8 @@ double opening_cost_for(std::int64_t k, PointsView points, const RunOptions& run
   // What a centre saves, on average from about two thirds of k to one and a half times k.
   const std::int64_t fewer = std::max<std::int64_t>(2 * k / 3, 1);
   const std::int64_t more = std::min(3 * k / 2 + 1, static_cast<std::int64_t>(points.rows()));
-  const double saved =
-      k_median(points, fewer, among_rows(run)).cost - k_median(points, more, among_rows(run)).cost;
+  const double saved = k_median(points, fewer, for_groups(points, run)).cost -
+                       k_median(points, more, for_groups(points, run)).cost;
   return std::max(saved, 0.0) / static_cast<double>(more - fewer);
 }
 

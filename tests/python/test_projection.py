@@ -185,7 +185,7 @@ def test_a_projection_is_saved_as_six_integers(tmp_path):
     ):
         assert copy == projection != ld.Projection(100, 30)
         np.testing.assert_array_equal(copy(X), projection(X))
-    with pytest.raises(ValueError, match="cut short|length|checksum"):
+    with pytest.raises(ValueError, match=r"cut short|length|checksum"):
         ld.Projection.from_bytes(projection.to_bytes()[:-1])
     with pytest.raises(AttributeError, match="cannot change"):
         projection.seed = 1
