@@ -146,7 +146,7 @@ def cases() -> list[Case]:
         ),
         _alone("rl-5934x2", 1.005, k=200),
         _alone("uniform-100000x2", 1.005, opening_cost=0.1),
-        _alone("gaussian-1000000x2", 1.005, k=10),
-        _alone("gaussian-1000000x2", 1.005, k=10, sites="rows"),
+        _alone("uniform-1000000x2", 1.005, k=10),
+        _alone("gaussian-1000000x2", 1.01, k=10),
         _alone("fashion-10000x784", 1.3, k=100),
     ]

@@ -152,9 +152,9 @@ facility::BoxLoad bound_load_in(const Crowd& crowd, const Probe& probe) {
     chords += std::abs(total(tilts[dim])) * probe.half[dim];
   }
   // Unit vectors are off the sphere by their last bits.
-  const double rounding = 0x1p-40 * (total(radius_sum) + chords) + 0x1p-26 * total(at) +
+  const double rounding = 0x1p-40 * total(radius_sum) + 0x1p-26 * total(at) +
                           (probe.shape == Shape::arc ? 0x1p-48 * total(weight_sum) : 0.0);
-  return {total(at), std::min(chords, total(nearest_sum)) + rounding, reaching,
+  return {total(at), std::min(chords * (1.0 + 0x1p-40), total(nearest_sum)) + rounding, reaching,
           total(radius_sum) / total(weight_sum)};
 }
 

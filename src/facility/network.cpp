@@ -104,8 +104,11 @@ SiteSums::SiteSums(std::size_t sites, std::size_t items, std::size_t least_chunk
       chunks_of_(sites, static_cast<std::uint16_t>((1U << divide_up(items, chunk_)) - 1)) {}
 
 void SiteSums::follow(std::span<const Tile> tiles) {
-  std::ranges::fill(chunks_of_, 0);
+  if (rows_followed_.empty()) std::ranges::fill(chunks_of_, 0);
+  rows_followed_.resize(tiles.size());
   for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
+    const std::size_t rows = tiles[tile].sites.size();
+    if (std::exchange(rows_followed_[tile], rows) == rows) continue;
     const auto bit = static_cast<std::uint16_t>(1U << tile / chunk_);
     for (const Id site : tiles[tile].sites) chunks_of_[site] |= bit;
   }

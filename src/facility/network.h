@@ -77,7 +77,8 @@ class SiteSums {
     });
   }
 
-  /// Promises that the items are these tiles, so that `take` can skip most chunks.
+  /// Promises that the items are these tiles, so that `take` can skip most chunks. Call it again
+  /// when they have grown.
   void follow(std::span<const Tile> tiles);
 
   /// Returns a site's sum and clears it.
@@ -97,6 +98,7 @@ class SiteSums {
   std::size_t chunk_;
   Buffer<double> sums_;
   std::vector<std::uint16_t> chunks_of_;
+  std::vector<std::size_t> rows_followed_;
 };
 
 }  // namespace lowdist::facility

@@ -1,11 +1,18 @@
 #include "facility/refine.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace lowdist::facility {
 namespace {
 
+constexpr std::size_t kFirstIterations = 60;
+/// Of a fractional opening.
+constexpr float kWorthTrying = 0.01;
+constexpr float kWorthKicking = 0.1F;
+/// A client's list of candidates covers about this many centres.
+constexpr double kCentersListed = 6;
 /// With fewer clients, every candidate is worth a kick.
 constexpr std::size_t kFewClients = 2048;
 /// Where sites are dense, the relaxation may spread one centre over hundreds.
@@ -30,16 +37,13 @@ class Refiner {
   void search(std::size_t round) {
     const std::span<const float> openings = relaxation_.openings();
     const double centers = std::max(std::reduce(openings.begin(), openings.end(), 0.0), 1.0);
-    constexpr double kSpare = 1;
-    const auto spares =
-        static_cast<std::size_t>(kSpare * centers * static_cast<double>(round)) + 16;
+    const auto spares = static_cast<std::size_t>(centers) * round + 16;
     std::vector<Id> sites = promising_sites(network_, relaxation_, spares);
     std::vector<Id> candidates = sites;
     candidates.insert(candidates.end(), best_.open.begin(), best_.open.end());
     sort_unique(candidates);
-    constexpr double kReach = 6;
     const auto length =
-        static_cast<std::size_t>(kReach * static_cast<double>(sites.size()) / centers) + 4;
+        static_cast<std::size_t>(kCentersListed * static_cast<double>(sites.size()) / centers) + 4;
     LocalSearch search(network_, candidates, length, relaxation_.radii(), relaxation_.price());
 
     if (!best_.open.empty() && best_.nearest.empty()) settle(search, best_.open);
@@ -50,7 +54,6 @@ class Refiner {
 
     const bool is_thorough = effort_.is_thorough && round == 0;
     if (is_thorough || (round > 0 && best_.cost > enough())) {
-      constexpr float kWorthKicking = 0.1F;
       if (network_.clients() >= kFewClients && round < 3) {
         std::erase_if(sites, [&](Id site) { return openings[site] < kWorthKicking; });
       }
@@ -90,13 +93,13 @@ class Refiner {
 
 std::vector<Id> promising_sites(const Network& network, const Relaxation& relaxation,
                                 std::size_t spares) {
-  constexpr float kOpen = 0.01;
   const std::span<const float> openings = relaxation.openings();
   std::vector<std::pair<double, Id>> ranked;
   std::vector<std::pair<double, Id>> closed;
   for (Id site = 0; site < network.sites(); ++site) {
-    if (openings[site] > kOpen) {
-      ranked.emplace_back(-openings[site], site);
+    if (openings[site] > kWorthTrying) {
+      // Within a level, sites keep their order, and so the cache.
+      ranked.emplace_back(-std::floor(4.0F * std::log2(openings[site])), site);
     } else {
       closed.emplace_back(network.opening_cost(site) - relaxation.load(site), site);
     }
@@ -117,9 +120,8 @@ Plan refine(const Network& network, Relaxation& relaxation, std::span<const Id> 
             Effort effort) {
   Refiner refiner(network, relaxation, known, effort);
   Stall stall(2, effort.eps);
-  constexpr std::size_t kFirst = 60;
   for (std::size_t round = 0, done = 0; done < effort.most_iterations; ++round) {
-    const std::size_t batch = std::max(done, kFirst);
+    const std::size_t batch = std::max(done, kFirstIterations);
     relaxation.iterate(batch);
     done += batch;
     if (refiner.best().cost > refiner.enough()) refiner.search(round);

@@ -8,6 +8,12 @@ namespace {
 
 constexpr std::size_t kLeastChunk = 32;
 constexpr std::size_t kLongestList = 4096;
+/// The means weigh iteration t as t to the power of one less than this.
+constexpr float kAveraging = 4;
+/// A site is active once its load is this part of its limit.
+constexpr double kNearlyPaid = 0.99;
+/// It then stays so until the count of iterations has grown by this factor.
+constexpr double kStay = 2.0;
 /// Covers the rounding of a load's float addends, and of all the sums in double.
 constexpr double kLoadRounding = 0x1p-20;
 constexpr double kSumRounding = 0x1p-30;
@@ -33,6 +39,16 @@ void gather_active_rows(Tile& tile, std::span<const std::uint8_t> is_active) {
     }
   }
   tile.active = static_cast<std::uint32_t>(front);
+}
+
+/// Tiles lie apart in memory, so the hardware cannot foresee the next.
+void prefetch_after(std::span<const Tile> tiles, std::size_t index, bool all_rows) {
+  if (index + 1 == tiles.size()) return;
+  const Tile& next = tiles[index + 1];
+  const std::size_t rows = all_rows ? next.sites.size() : next.active;
+  prefetch_bytes(next.sites.data(), rows * sizeof(Id));
+  for (const Lanes& costs : std::span(next.costs).first(std::min<std::size_t>(rows, 128)))
+    __builtin_prefetch(&costs, 0, 2);
 }
 
 /// The total opening at some price, and how fast it falls as the price rises.
@@ -90,8 +106,7 @@ void Relaxation::iterate(std::size_t count) {
 }
 
 void Relaxation::step() {
-  constexpr float kBlend = 4;
-  const float blend = kBlend / (static_cast<float>(iterations_++) + kBlend);
+  const float blend = kAveraging / (static_cast<float>(iterations_++) + kAveraging);
   if (network_.demand().k > 0) update_price();
   mean_price_ += blend * (price_ - mean_price_);
   idle_decay_ *= 1.0F - blend;
@@ -103,6 +118,7 @@ void Relaxation::step() {
     mean = opening == 0.0F && mean < 1e-9F ? 0.0F : mean + blend * (opening - mean);
   });
   sums_.collect(executor_, [&](std::size_t tile, double* loads) {
+    prefetch_after(tiles_, tile, false);
     ascend(tiles_[tile], radii_[tile], openings_.data(), blend, loads);
   });
   executor_.for_each(active_.size(), kLightBlock, [&](std::size_t index) {
@@ -134,6 +150,7 @@ void Relaxation::update_price() {
 /// Computes the loads of all sites, and keeps the radii if their bound is the best so far.
 void Relaxation::measure(Lanes TileRadii::*radii) {
   sums_.collect(executor_, [&](std::size_t tile, double* loads) {
+    prefetch_after(tiles_, tile, true);
     add_loads(tiles_[tile], radii_[tile].*radii, loads);
   });
   double excess = sum_over(loads_.size(), executor_, [&](std::size_t index) {
@@ -177,29 +194,28 @@ void Relaxation::lengthen_pressed_lists() {
 /// their rows, and lets the radii take longer steps. A site stays on for a time that grows, since
 /// otherwise the radii would overload the same sites again and again.
 void Relaxation::choose_active_sites() {
-  constexpr double kNear = 0.99;
-  constexpr double kStay = 2.0;
   const auto stay_until = static_cast<std::uint32_t>(kStay * static_cast<double>(iterations_)) + 1;
   active_.clear();
   for (Id site = 0; site < loads_.size(); ++site) {
     if (is_active_[site] == 0) mean_openings_[site] *= idle_decay_;
     const double limit = network_.opening_cost(site) + price_;
-    if (openings_[site] > 0.0F || loads_[site] >= kNear * limit) active_until_[site] = stay_until;
+    if (openings_[site] > 0.0F || loads_[site] >= kNearlyPaid * limit)
+      active_until_[site] = stay_until;
     is_active_[site] = active_until_[site] > iterations_ ? 1 : 0;
     if (is_active_[site] != 0)
       active_.push_back({site, 0.0F, static_cast<float>(loads_[site]), 0.0F});
   }
   idle_decay_ = 1.0F;
   sums_.collect(executor_, [&](std::size_t tile, double* pulls) {
+    prefetch_after(tiles_, tile, true);
     gather_active_rows(tiles_[tile], is_active_);
     set_steps(tiles_[tile], radii_[tile], pulls);
   });
   executor_.for_each(active_.size(), kLightBlock, [&](std::size_t index) {
     Tender& tender = active_[index];
     const double cost = network_.opening_cost(tender.site);
-    constexpr double kSigma = 1.0;
     const double pull = std::max({sums_.take(tender.site), cost + price_, 0x1p-100});
-    tender.step = static_cast<float>(kSigma / pull);
+    tender.step = static_cast<float>(1.0 / pull);
     tender.wanted = static_cast<float>(openings_[tender.site] + tender.step * (tender.load - cost));
   });
 }

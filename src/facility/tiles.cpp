@@ -21,6 +21,11 @@ using facility::Service;
 using facility::Tile;
 using facility::TileRadii;
 
+/// A radius's step is this times its mean slack, over the number of sites that it reaches.
+constexpr float kStepScale = 1.5;
+/// Of the bisection in a proximal step.
+constexpr int kTrials = 4;
+
 HWY_INLINE Floats load(const Lanes& values, std::size_t lane) {
   return hn::Load(kFloats, &values[lane]);
 }
@@ -117,7 +122,6 @@ facility::Ball ball_within(const Tile& tile, const Lanes& radii, const float* ma
 }
 
 void set_steps(const Tile& tile, TileRadii& radii, double* pulls) {
-  constexpr float kStep = 1.5;
   const Floats one = hn::Set(kFloats, 1.0F);
   Lanes scales;
   for (std::size_t lane = 0; lane < kLanes; lane += kFloatLanes) {
@@ -130,7 +134,7 @@ void set_steps(const Tile& tile, TileRadii& radii, double* pulls) {
       slack = hn::Add(slack, excess(radius, cost));
     }
     count = hn::Max(count, one);
-    const Floats scale = hn::Mul(hn::Set(kFloats, kStep),
+    const Floats scale = hn::Mul(hn::Set(kFloats, kStepScale),
                                  hn::Max(hn::Div(slack, count), load(radii.least_scales, lane)));
     store(scale, scales, lane);
     store(hn::Div(scale, count), radii.steps, lane);
@@ -164,7 +168,6 @@ HWY_INLINE Floats coverage(std::span<const OpenRow> rows, std::size_t lane, Floa
 /// The new radius r solves r = old + step * (1 - coverage(r)). The right side falls as r rises, so
 /// each trial and its right side lie on opposite sides of the root.
 void ascend(const Tile& tile, TileRadii& radii, const float* openings, float blend, double* loads) {
-  constexpr int kTrials = 4;
   thread_local std::vector<OpenRow> scratch;
   if (scratch.size() <= tile.active) scratch.resize(2 * tile.active + 1);
   OpenRow* open = scratch.data();

@@ -16,6 +16,7 @@ namespace {
 constexpr double kMostListed = 400.0;
 constexpr double kFirstSites = 30.0;
 constexpr double kSpareSites = 10.0;
+constexpr double kMostSpareSites = 40.0;
 constexpr double kNewSites = 10.0;
 constexpr double kSitesWorthBoxes = 1500.0;
 
@@ -167,8 +168,10 @@ class Generator {
     std::vector<Id> rows;
     Places places(pool_.columns);
     std::vector<double> openings;
-    for (const Id site : promising_sites(network, relaxation,
-                                         static_cast<std::size_t>(kSpareSites * centers_) + 16)) {
+    // Where the loads are flat, a site that is dropped is soon overloaded again.
+    spares_ = std::min(spares_ + kSpareSites / 2.0, kMostSpareSites);
+    for (const Id site :
+         promising_sites(network, relaxation, static_cast<std::size_t>(spares_ * centers_) + 16)) {
       rows.push_back(network.site_row(site));
       places.add(working_.points, rows.back());
       openings.push_back(relaxation.openings()[site]);
@@ -231,6 +234,7 @@ class Generator {
   double eps_;
   double sites_each_;              ///< To a centre, where they are densest.
   double least_tolerance_ = 1e-5;  ///< That boxes can afford.
+  double spares_ = kSpareSites / 2.0;
   Random random_;
   Places pool_;  ///< The working sites, once they are no longer rows.
   Sites working_;

@@ -158,6 +158,15 @@ def test_an_offset_changes_nothing(offset, columns):
     assert ld.verify(result, X)
 
 
+@pytest.mark.parametrize("sites", ["rows", "anywhere"])
+def test_weights_may_span_forty_orders_of_magnitude(sites):
+    rng = np.random.default_rng(0)
+    X, weights = rng.random((1000, 2)), 10.0 ** rng.uniform(-20, 20, 1000)
+    result = ld.facility_location(X, 0.1, weights, sites)
+    assert result.ratio <= 1.005
+    assert ld.verify(result, X)
+
+
 def test_a_centre_may_cross_the_date_line():
     X = [[1, 179], [-1, 179], [1, -179], [-1, -179]]
     latitude, longitude = ld.k_median(X, 1, metric="haversine", eps=1e-5).centers[0]
