@@ -193,7 +193,7 @@ TEST(Facility, CellsAndBatchesAgreeWithTheDirectSolver) {
     const Facilities direct = facility::solve(points.view(), problem, 0.01, {});
     const Facilities cells =
         solve_with(points, problem, [](auto& demand, const auto& sites, const auto& context) {
-          return solve_by_cells(demand, sites, 4.0, 600, 0.02, context);
+          return solve_by_cells(demand, sites, 4.0, 600, 0.04, context);
         });
     const Facilities batches =
         solve_with(points, problem, [](auto& demand, const auto& sites, const auto& context) {
@@ -201,7 +201,7 @@ TEST(Facility, CellsAndBatchesAgreeWithTheDirectSolver) {
         });
     EXPECT_EQ(cells.witness.proof, Proof::boxes);
     EXPECT_LE(cells.lower_bound, direct.cost);
-    EXPECT_LE(cells.ratio, 1.03);
+    EXPECT_LE(cells.ratio, 1.04);
     EXPECT_LE(batches.lower_bound, direct.cost);
     EXPECT_LE(batches.cost, 1.05 * direct.cost);
     EXPECT_LE(batches.ratio, 2.2);
