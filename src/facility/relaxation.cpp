@@ -14,6 +14,8 @@ constexpr float kAveraging = 4;
 constexpr double kNearlyPaid = 0.99;
 /// It then stays so until the count of iterations has grown by this factor.
 constexpr double kStay = 2.0;
+/// No optimum opens a site more than once. This only stops a step from overshooting without end.
+constexpr double kMostOpen = 4.0;
 /// Covers the rounding of a load's float addends, and of all the sums in double.
 constexpr double kLoadRounding = 0x1p-20;
 constexpr double kSumRounding = 0x1p-30;
@@ -112,7 +114,8 @@ void Relaxation::step() {
   idle_decay_ *= 1.0F - blend;
   executor_.for_each(active_.size(), kLightBlock, [&](std::size_t index) {
     const Tender& tender = active_[index];
-    const auto opening = static_cast<float>(std::max(tender.wanted - tender.step * price_, 0.0));
+    const auto opening =
+        static_cast<float>(std::clamp(tender.wanted - tender.step * price_, 0.0, kMostOpen));
     openings_[tender.site] = opening;
     float& mean = mean_openings_[tender.site];
     mean = opening == 0.0F && mean < 1e-9F ? 0.0F : mean + blend * (opening - mean);
@@ -125,7 +128,7 @@ void Relaxation::step() {
     Tender& tender = active_[index];
     const double load = sums_.take(tender.site);
     const double surplus = 2.0 * load - tender.load - network_.opening_cost(tender.site);
-    tender.wanted = static_cast<float>(openings_[tender.site] + tender.step * surplus);
+    tender.wanted = openings_[tender.site] + tender.step * surplus;
     tender.load = static_cast<float>(load);
   });
 }
@@ -203,7 +206,7 @@ void Relaxation::choose_active_sites() {
       active_until_[site] = stay_until;
     is_active_[site] = active_until_[site] > iterations_ ? 1 : 0;
     if (is_active_[site] != 0)
-      active_.push_back({site, 0.0F, static_cast<float>(loads_[site]), 0.0F});
+      active_.push_back({site, static_cast<float>(loads_[site]), 0.0, 0.0});
   }
   idle_decay_ = 1.0F;
   sums_.collect(executor_, [&](std::size_t tile, double* pulls) {
@@ -211,12 +214,17 @@ void Relaxation::choose_active_sites() {
     gather_active_rows(tiles_[tile], is_active_);
     set_steps(tiles_[tile], radii_[tile], pulls);
   });
+  const double all_pulls = sum_over(active_.size(), executor_, [&](std::size_t index) {
+    return active_[index].step = sums_.take(active_[index].site);
+  });
   executor_.for_each(active_.size(), kLightBlock, [&](std::size_t index) {
     Tender& tender = active_[index];
     const double cost = network_.opening_cost(tender.site);
-    const double pull = std::max({sums_.take(tender.site), cost + price_, 0x1p-100});
-    tender.step = static_cast<float>(1.0 / pull);
-    tender.wanted = static_cast<float>(openings_[tender.site] + tender.step * (tender.load - cost));
+    // A site that no radius reaches yet takes the step of a typical one.
+    const double pull =
+        tender.step > 0.0 ? tender.step : all_pulls / static_cast<double>(active_.size());
+    tender.step = 1.0 / std::max({pull, cost + price_, 0x1p-100});
+    tender.wanted = openings_[tender.site] + tender.step * (tender.load - cost);
   });
 }
 

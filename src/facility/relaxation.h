@@ -34,9 +34,9 @@ class Relaxation {
   /// An active site.
   struct Tender {
     Id site;
-    float step;
     float load;
-    float wanted;  ///< Its next opening, before the price is charged.
+    double step;
+    double wanted;  ///< Its next opening, before the price is charged.
   };
 
   void step();

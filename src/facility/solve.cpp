@@ -77,6 +77,27 @@ std::vector<Id> take_free_sites(Sites& sites, const FacilityProblem& problem) {
   return free;
 }
 
+/// If k allows each client its nearest site, takes out those sites, as it would free ones.
+void take_nearest_sites(Sites& sites, Demand& demand, std::vector<Id>& free,
+                        const RunOptions& run) {
+  Places places(sites.points.columns());
+  for (const Id row : sites.rows) places.add(sites.points, row);
+  Neighbors nearest = knn(places.view(), demand.points, 1, {demand.metric, run});
+  std::vector<Id> wanted;
+  for (std::size_t row = 0; row < demand.weights.size(); ++row) {
+    double& cost = nearest.distances[row];
+    cost = std::min(raised(cost, demand.power), demand.ceiling(row));
+    if (demand.weights[row] > 0.0 && cost < demand.ceiling(row)) {
+      wanted.push_back(sites.rows[static_cast<std::size_t>(nearest.rows[row])]);
+    }
+  }
+  sort_unique(wanted);
+  if (wanted.size() > demand.k) return;
+  free = std::move(wanted);
+  sites.rows.clear();
+  demand.ceilings = std::move(nearest.distances);
+}
+
 bool comes_first(PointsView points, std::size_t first, std::size_t second) {
   for (std::size_t column = 0; column < points.columns(); ++column) {
     if (points(first, column) != points(second, column))
@@ -149,12 +170,15 @@ Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
   const neighbors::DistinctRows distinct(
       neighbors::Space(points, std::nullopt, problem.metric, executor).points(), executor);
   Sites sites = distinct_sites(points, problem, distinct, executor);
-  const std::vector<Id> free_sites = take_free_sites(sites, problem);
+  std::vector<Id> free_sites = take_free_sites(sites, problem);
   Places open(points.columns());
   open.values = problem.existing;
   for (const Id row : free_sites) open.add(sites.points, row);
   Demand demand = demand_of(points, problem, open, run);
   merge_clients(demand, distinct);
+  if (problem.placement == Placement::sites && demand.k > 0 && !sites.rows.empty()) {
+    take_nearest_sites(sites, demand, free_sites, run);
+  }
 
   const std::vector<Id> clients = demand.clients();
   if (sites.anywhere && !sites.rows.empty()) sites.rows = clients;

@@ -127,9 +127,12 @@ class Checker {
     } else if (witness_.proof != Proof::none) {
       const double total = check_radii();
       const bool may_open = problem_.k == 0 || new_centers() > 0;
-      proved = total * (1.0 + kSumTolerance) - (may_open ? greatest_saving() : 0.0);
+      const double saving = may_open ? greatest_saving() : 0.0;
+      // The witness can make both terms as large as it likes, so their rounding counts against it.
+      proved =
+          total - saving - kSumTolerance / 10.0 * (total + saving) + kSumTolerance * result_.cost;
     }
-    if (result_.lower_bound > std::max(proved, 0.0)) {
+    if (result_.lower_bound > 0.0 && !(result_.lower_bound <= proved)) {
       fail("the lower bound is given as {}, but the witness proves only {}", result_.lower_bound,
            proved);
     }
@@ -197,7 +200,8 @@ class Checker {
     verification::check_peak_load(payers(),
                                   is_anywhere() ? std::nullopt : std::optional(candidates()),
                                   (cost + price) * (1.0 + kSumTolerance), executor_);
-    return problem_.k > 0 ? static_cast<double>(new_centers()) * price : 0.0;
+    return problem_.k > 0 ? static_cast<double>(new_centers()) * price * (1.0 + kSumTolerance)
+                          : 0.0;
   }
 
   /// Checks that the free ones among sites with costs of their own have no load.

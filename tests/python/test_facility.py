@@ -168,6 +168,28 @@ def test_weights_may_span_many_orders_of_magnitude(sites, exponent, ratio):
     assert ld.verify(result, X)
 
 
+@pytest.mark.parametrize("spare", [-8, -1, 0, 10])
+def test_k_near_the_number_of_useful_sites(spare):
+    rng = np.random.default_rng(0)
+    X, sites = rng.random((50, 2)), rng.random((100, 2))
+    costs = cdist(X, sites)
+    k = len(set(costs.argmin(axis=1))) + spare
+    result = ld.k_median(X, k, sites=sites)
+    assert result.cost == pytest.approx(milp_optimum(costs, np.zeros(100), k), rel=0.005)
+    assert result.ratio <= (1.005 if spare < 0 else 1)
+    assert ld.verify(result, X)
+
+
+@pytest.mark.parametrize("radius", [1e12, 1e308])
+def test_huge_radii_do_not_hide_a_false_bound(radius):
+    X = [0, 1, 2, 3, 100]
+    worst = ld.k_median(X, 1, weights=[0, 0, 0, 0, 1], sites="rows")
+    claim = {"cost": 394.0, "lower_bound": 394.0, "proof": "sites", "radii": np.full(5, radius)}
+    problem = worst.problem._replace(weights=None)
+    with pytest.raises(ValueError, match="proves only"):
+        ld.verify(dataclasses.replace(worst, problem=problem, loads=np.array([5.0]), **claim), X)
+
+
 def test_a_centre_may_cross_the_date_line():
     X = [[1, 179], [-1, 179], [1, -179], [-1, -179]]
     latitude, longitude = ld.k_median(X, 1, metric="haversine", eps=1e-5).centers[0]
