@@ -106,9 +106,9 @@ Solution solve_in_batches(const Demand& demand, const Sites& sites, std::size_t 
   Solution solution(demand.points.columns());
   if (count > 1) {
     solution = solve_summary(demand, sites, batches, eps, context);
-  } else if (demand.k > 0) {
+  } else if (demand.k > 0 && demand.ceilings.empty()) {
     solution.open(sites, batches[0].centers);
-  } else {  // The batch's centres were too costly, and so too few.
+  } else {  // The batch was solved with its opening cost and ceilings scaled up.
     solution = solve_demand(demand, {sites.points, sites.rows, sites.costs}, kBatchEps, context);
   }
   finish(solution, demand, sites, eps, context);

@@ -190,6 +190,13 @@ def test_huge_radii_do_not_hide_a_false_bound(radius):
         ld.verify(dataclasses.replace(worst, problem=problem, loads=np.array([5.0]), **claim), X)
 
 
+def test_centres_anywhere_beat_the_rows_beside_an_existing_centre():
+    for seed in range(20):
+        X = np.random.default_rng(seed).standard_normal((7, 8))
+        among_rows = ld.k_median(X, 5, sites="rows", existing_rows=[0])
+        assert ld.k_median(X, 5, existing_rows=[0]).cost <= among_rows.cost * 1.02
+
+
 def test_a_centre_may_cross_the_date_line():
     X = [[1, 179], [-1, 179], [1, -179], [-1, -179]]
     latitude, longitude = ld.k_median(X, 1, metric="haversine", eps=1e-5).centers[0]
