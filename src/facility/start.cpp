@@ -99,7 +99,10 @@ class Neighborhoods {
     // The sample may never sum to so few, but a centre cannot be worth much more than all costs.
     const double all_costs =
         sum_over(tiles_.size(), network_.context().executor, [&](std::size_t tile) {
-          const Lanes farthest = extremes_of(tiles_[tile], network_.opening_costs()).farthest;
+          Lanes farthest = extremes_of(tiles_[tile], network_.opening_costs()).farthest;
+          for (std::size_t lane = 0; lane < kLanes; ++lane) {
+            if (tiles_[tile].caps[lane] < kFar) farthest[lane] = tiles_[tile].caps[lane];
+          }
           return std::reduce(farthest.begin(), farthest.end(), 0.0);
         });
     return std::min(std::exp2(exponent), 4.0 * all_costs / static_cast<double>(centers));

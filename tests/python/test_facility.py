@@ -197,6 +197,12 @@ def test_centres_anywhere_beat_the_rows_beside_an_existing_centre():
         assert ld.k_median(X, 5, existing_rows=[0]).cost <= among_rows.cost * 1.02
 
 
+def test_rows_nearer_to_an_existing_centre_than_to_each_other_get_a_bound():
+    result = ld.k_median([-1, 2], 2, sites="rows", existing=[[0.0]])
+    assert result.cost == 1
+    assert result.ratio <= 1.005
+
+
 def test_a_centre_may_cross_the_date_line():
     X = [[1, 179], [-1, 179], [1, -179], [-1, -179]]
     latitude, longitude = ld.k_median(X, 1, metric="haversine", eps=1e-5).centers[0]
