@@ -72,6 +72,7 @@ nb::dict tree_fields(SpanningTree tree) {
   fields["metric"] = metric_name(tree.metric);
   fields["eps"] = tree.eps;
   fields["min_samples"] = tree.min_samples;
+  fields["exact_above"] = tree.exact_above;
   return fields;
 }
 
@@ -88,7 +89,8 @@ SpanningTree to_tree(nb::handle tree) {
           .exact = static_cast<bool>(nb::bool_(tree.attr("exact"))),
           .metric = parse_metric(nb::cast<std::string_view>(tree.attr("metric"))),
           .eps = nb::cast<double>(tree.attr("eps")),
-          .min_samples = nb::cast<std::int64_t>(tree.attr("min_samples"))};
+          .min_samples = nb::cast<std::int64_t>(tree.attr("min_samples")),
+          .exact_above = nb::cast<double>(tree.attr("exact_above"))};
 }
 
 }  // namespace lowdist::bindings

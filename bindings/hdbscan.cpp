@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 
 #include "convert.h"
+#include "tree_method.h"
 
 namespace lowdist::bindings {
 namespace {
@@ -71,15 +72,16 @@ void bind_hdbscan(nb::module_& module) {
   module.def(
       "hdbscan",
       [](const PointsArray& points, nb::handle selection, std::optional<std::int64_t> min_samples,
-         std::string_view metric, nb::handle run) {
-        const HdbscanOptions options{to_selection(selection), min_samples, parse_metric(metric),
-                                     to_run_options(run)};
+         std::string_view metric, nb::handle method, nb::handle run) {
+        const HdbscanOptions options{to_selection(selection), min_samples,
+                                     parse_metric(metric),    to_run_options(run),
+                                     tree_method(method),     exact_above(method)};
         Hdbscan result = without_gil([&] { return hdbscan(to_points(points), options); });
         return nb::make_tuple(tree_fields(std::move(result.tree)),
                               cluster_fields(std::move(result.clusters)));
       },
       nb::arg("points"), nb::arg("selection"), nb::arg("min_samples").none(), nb::arg("metric"),
-      nb::arg("run"));
+      nb::arg("method"), nb::arg("run"));
   module.def("density_clusters",
              [](const EdgeArray& edges, const DoubleArray& weights, nb::handle selection) {
                const SelectionOptions options = to_selection(selection);

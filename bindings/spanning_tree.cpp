@@ -1,4 +1,5 @@
 #include "convert.h"
+#include "tree_method.h"
 
 namespace lowdist::bindings {
 namespace {
@@ -11,8 +12,10 @@ nb::tuple labels_and_tie(Clustering clustering) {
 
 void bind_spanning_tree(nb::module_& module) {
   module.def("spanning_tree", [](const PointsArray& points, std::string_view metric, double eps,
-                                 std::int64_t min_samples, nb::handle run) {
-    const SpanningTreeOptions options{parse_metric(metric), eps, min_samples, to_run_options(run)};
+                                 std::int64_t min_samples, nb::handle method, nb::handle run) {
+    const SpanningTreeOptions options{parse_metric(metric), eps,
+                                      min_samples,          to_run_options(run),
+                                      tree_method(method),  exact_above(method)};
     return tree_fields(without_gil([&] { return spanning_tree(to_points(points), options); }));
   });
   module.def("verify_tree",

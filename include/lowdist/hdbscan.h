@@ -73,6 +73,9 @@ struct HdbscanOptions {
   std::optional<std::int64_t> min_samples = std::nullopt;
   Metric metric = Metric::euclidean;
   RunOptions run = {};
+  /// As in SpanningTreeOptions.
+  TreeMethod method = TreeMethod::exact;
+  std::optional<double> exact_above = std::nullopt;
 };
 
 struct Hdbscan {

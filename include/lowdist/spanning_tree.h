@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "lowdist/metric.h"
@@ -18,6 +20,15 @@ struct Edge {
   friend bool operator==(const Edge&, const Edge&) = default;
 };
 
+enum class TreeMethod {
+  exact,
+  /// For very many embeddings: a tree of the approximate neighbour graph, exact above a height.
+  /// Where that would not be faster, the tree is the exact one.
+  graph,
+};
+
+[[nodiscard]] TreeMethod parse_tree_method(std::string_view name);
+
 struct SpanningTreeOptions {
   Metric metric = Metric::euclidean;
   /// Lets each pair of rows merge at up to (1 + eps) times its distance. Zero asks for the minimum.
@@ -26,6 +37,10 @@ struct SpanningTreeOptions {
   /// the distance to a row's `min_samples`-th nearest row, counting itself.
   std::int64_t min_samples = 1;
   RunOptions run = {};
+  TreeMethod method = TreeMethod::exact;
+  /// The graph method proves the merges above this height, at a cost that may be quadratic. By
+  /// default it goes as low as is cheap.
+  std::optional<double> exact_above = std::nullopt;
 };
 
 struct SpanningTree {
@@ -40,6 +55,9 @@ struct SpanningTree {
   Metric metric = Metric::euclidean;
   double eps = 0.0;
   std::int64_t min_samples = 1;
+  /// Above 0 only for the graph method. Every cut at this height or more is exact. Heights and core
+  /// distances up to it are upper bounds, and their lower weights are 0.
+  double exact_above = 0.0;
 
   [[nodiscard]] std::size_t rows() const { return edges.size() + 1; }
 };

@@ -21,7 +21,7 @@ from lowdist._run import (
     as_real,
     run_options,
 )
-from lowdist._tree import SpanningTree
+from lowdist._tree import SpanningTree, as_method
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -158,7 +158,7 @@ class Hdbscan(Result):
 
     def __repr__(self) -> str:
         noise = int(np.count_nonzero(self.labels < 0))
-        tree = repr(self.tree)
+        tree = repr(self.tree).removeprefix("A ")
         return (
             f"HDBSCAN found {self.n_clusters:,} cluster{'s' * (self.n_clusters != 1)} and "
             f"{noise:,} noise row{'s' * (noise != 1)} on the {tree[0].lower()}{tree[1:]}"
@@ -176,6 +176,8 @@ def hdbscan(
     cluster_selection_epsilon: float = 0.0,
     max_cluster_size: int | None = None,
     copy: bool = True,
+    method: str = "exact",
+    exact_above: float | None = None,
     search: str = "auto",
     seed: int = 0,
     threads: int | None = None,
@@ -184,7 +186,7 @@ def hdbscan(
 ) -> Hdbscan:
     """Find clusters of any shape and density in the rows of `X`, and mark the rest as noise.
 
-    The tree is exact, and edges of equal height are cut together, so the clusters and scores do
+    The tree is exact by default, and edges of equal height are cut together, so the clusters and scores do
     not depend on the order of the rows.
 
     Parameters
@@ -205,7 +207,7 @@ def hdbscan(
     copy
         The result keeps the rows for `predict` and `plot`. With False it shares the memory of `X`,
         which must then stay unchanged.
-    X, metric, search, seed, threads, memory, progress
+    X, metric, method, exact_above, search, seed, threads, memory, progress
         As in `spanning_tree`.
 
     Examples
@@ -228,6 +230,7 @@ def hdbscan(
         selection,
         None if min_samples is None else as_integer(min_samples, "min_samples"),
         as_name(metric, "metric"),
+        as_method(method, exact_above),
         run_options(search, seed, threads, memory, progress),
     )
     if copy:

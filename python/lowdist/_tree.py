@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -39,16 +39,29 @@ def tied_cut(clusters: int, height: float) -> TiedCutWarning:
     )
 
 
-def describe_tree(tree: Any) -> str:
+def describe_tree(tree: Any, exact_above: float = 0.0) -> str:
     rows = counted(tree.n_rows, "row")
     samples = "" if tree.min_samples == 1 else f", min_samples {tree.min_samples}"
     what = f"spanning tree of {rows} ({tree.metric}{samples}) with weight {tree.cost:.10g}"
     if tree.exact:
         return f"Exact minimum {what}."
+    if exact_above > 0:
+        proved = counted(int((tree.weights > exact_above).sum()), "merge")
+        return f"A {what}, exact above the height {exact_above:.7g} ({proved})."
     return (
         f"A {what}; the minimum is at least {tree.lower_bound:.10g}, "
         f"and every merge is within {tree.ratio:.4g} times its exact height."
     )
+
+
+class Method(NamedTuple):
+    name: str
+    exact_above: float | None
+
+
+def as_method(name: str, exact_above: float | None) -> Method:
+    height = None if exact_above is None else as_real(exact_above, "exact_above")
+    return Method(as_name(name, "method"), height)
 
 
 @dataclass(eq=False, repr=False)
@@ -74,6 +87,9 @@ class SpanningTree(Result):
     metric: str
     eps: float
     min_samples: int
+    exact_above: float = 0.0
+    """Above 0 only for `method="graph"`. Every cut at this height or more is exact. Heights and
+    core distances up to it are upper bounds, and their lower weights are 0."""
 
     @property
     def n_rows(self) -> int:
@@ -110,7 +126,7 @@ class SpanningTree(Result):
         _core.verify_tree(self, as_points(X, self.metric), brute, run)
 
     def __repr__(self) -> str:
-        return describe_tree(self)
+        return describe_tree(self, self.exact_above)
 
 
 def spanning_tree(
@@ -119,6 +135,8 @@ def spanning_tree(
     eps: float = 0,
     min_samples: int = 1,
     *,
+    method: str = "exact",
+    exact_above: float | None = None,
     search: str = "auto",
     seed: int = 0,
     threads: int | None = None,
@@ -138,6 +156,9 @@ def spanning_tree(
         Lets every pair of rows merge at up to 1 + eps times its distance, where that is faster.
     min_samples
         Above 1, distances are HDBSCAN's mutual reachability. The count includes the row itself.
+    method, exact_above
+        "graph" is for very many embeddings. It joins an approximate neighbour graph, and makes the
+        tree exact above the height `exact_above`; by default, as low as is cheap.
     search
         "tree" or "screen" overrides the automatic choice of how neighbours are found.
     seed, threads, memory
@@ -158,6 +179,7 @@ def spanning_tree(
         as_name(metric, "metric"),
         as_real(eps, "eps"),
         as_count(min_samples, "min_samples", len(points)),
+        as_method(method, exact_above),
         run_options(search, seed, threads, memory, progress),
     )
     return SpanningTree(**fields)

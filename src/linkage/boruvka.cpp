@@ -160,12 +160,8 @@ std::span<const Id> choose_queries(Forest& forest, Buffer<Id>& room, Executor& e
                                        [&](Id point) { return forest.label(point) == idle; })};
 }
 
-}  // namespace
-
-void connect(Index& index, Candidates& candidates, std::span<PackedEdge> edges,
-             Executor& executor) {
-  executor.stage("joining clusters");
-  Forest forest = start_in_stretches(index, candidates, edges, executor);
+void finish(Index& index, Candidates& candidates, Forest forest, std::span<PackedEdge> edges,
+            Executor& executor) {
   Buffer<Id> room(index.members());
   while (forest.components() > 1) {
     executor.stage("joining clusters",
@@ -180,6 +176,28 @@ void connect(Index& index, Candidates& candidates, std::span<PackedEdge> edges,
     }
     forest.merge(edges);
   }
+}
+
+}  // namespace
+
+void connect(Index& index, Candidates& candidates, std::span<PackedEdge> edges,
+             Executor& executor) {
+  executor.stage("joining clusters");
+  finish(index, candidates, start_in_stretches(index, candidates, edges, executor), edges,
+         executor);
+}
+
+void connect_pieces(Index& index, Candidates& candidates, UnionFind& pieces,
+                    std::span<PackedEdge> edges, Executor& executor) {
+  Buffer<Id> labels(index.members() + 1, kNoId);
+  Id count = 0;
+  for (Id point = 0; point < index.members(); ++point) {
+    Id& label = labels[pieces.find(point)];
+    if (label == kNoId) label = count++;
+    labels[point] = label;
+  }
+  finish(index, candidates, {index, candidates, 0, std::move(labels), count, executor}, edges,
+         executor);
 }
 
 }  // namespace lowdist::boruvka

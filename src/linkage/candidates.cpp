@@ -9,24 +9,8 @@ namespace {
 
 using neighbors::NeighborList;
 
-void store_list(const NeighborList& found, Candidates& candidates) {
-  const std::span<Candidate> list = candidates.list(found.query);
-  const std::size_t count = std::min(list.size(), found.neighbors.size());
-  for (std::size_t rank = 0; rank < count; ++rank) {
-    list[rank] = {found.neighbors[rank].point, coarse(found.neighbors[rank].key)};
-  }
-  for (std::size_t rank = count; rank < list.size(); ++rank) list[rank] = {found.query, 0};
-  double floor = found.floor;
-  if (count < found.neighbors.size()) floor = std::min(floor, found.neighbors[count].key);
-  if (!candidates.cores.empty()) floor = std::max(floor, candidates.cores[found.query]);
-  // With slack, a neighbour may list a lighter edge to this point, but it offers that edge itself.
-  candidates.progress[found.query] = {coarse(floor * candidates.slack),
-                                      static_cast<std::uint8_t>(std::min(count, found.proven)),
-                                      false};
-}
-
 /// Reorders a list by mutual reachability. A stable sort leaves ties in order of plain distance.
-void apply_cores(const neighbors::Index& index, Id point, Candidates& candidates) {
+void reorder_by_cores(const neighbors::Index& index, Id point, Candidates& candidates) {
   const std::span<Candidate> list = candidates.list(point);
   Progress& progress = candidates.progress[point];
   const double core = candidates.cores[point];
@@ -57,6 +41,47 @@ void apply_cores(const neighbors::Index& index, Id point, Candidates& candidates
 
 }  // namespace
 
+Candidates::Candidates(std::size_t points, std::size_t list_length, bool has_cores)
+    : length(list_length),
+      entries(points * length),
+      progress(points),
+      active(divide_up(points, kWordBits), ~std::uint64_t{0}) {
+  active[active.size() - 1] >>= active.size() * kWordBits - points;
+  if (has_cores) cores = Buffer<double>(points);
+}
+
+void Candidates::store(const NeighborList& found) {
+  const std::span<Candidate> own = list(found.query);
+  const std::size_t count = std::min(length, found.neighbors.size());
+  for (std::size_t rank = 0; rank < count; ++rank) {
+    own[rank] = {found.neighbors[rank].point, coarse(found.neighbors[rank].key)};
+  }
+  for (std::size_t rank = count; rank < length; ++rank) own[rank] = {found.query, 0};
+  double floor = found.floor;
+  if (count < found.neighbors.size()) floor = std::min(floor, found.neighbors[count].key);
+  if (!cores.empty()) floor = std::max(floor, cores[found.query]);
+  // With slack, a neighbour may list a lighter edge to this point, but it offers that edge itself.
+  progress[found.query] = {coarse(floor * slack),
+                           static_cast<std::uint8_t>(std::min(count, found.proven)), false};
+}
+
+void Candidates::apply_cores(neighbors::Index& index, Executor& executor) {
+  executor.for_each(cores.size(), kLightBlock / 4, [&](std::size_t point) {
+    reorder_by_cores(index, static_cast<Id>(point), *this);
+  });
+  index.set_cores(cores, executor);
+}
+
+Buffer<double> Candidates::cores_by_row(const neighbors::Index& index, std::size_t rows,
+                                        Executor& executor) const {
+  if (cores.empty()) return {};
+  Buffer<double> by_row(rows);
+  executor.for_each(cores.size(), kLightBlock, [&](std::size_t point) {
+    by_row[index.row(static_cast<Id>(point))] = cores[point];
+  });
+  return by_row;
+}
+
 Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRows& distinct,
                            std::size_t min_samples, std::span<const double> given_cores,
                            double slack, Executor& executor) {
@@ -69,15 +94,8 @@ Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRow
   request.proven = std::max<std::size_t>(for_cores, 1);
   request.slack = has_cores ? 1.0 : slack;  // Cores are part of the weights: they are exact.
 
-  Candidates candidates;
-  candidates.length = std::min(request.length, Candidates::kMaxLength);
+  Candidates candidates(points, std::min(request.length, Candidates::kMaxLength), has_cores);
   candidates.slack = slack;
-  candidates.entries = Buffer<Candidate>(points * candidates.length);
-  candidates.progress = Buffer<Progress>(points);
-  const std::size_t words = divide_up(points, Candidates::kWordBits);
-  candidates.active = Buffer<std::uint64_t>(words, ~std::uint64_t{0});
-  candidates.active[words - 1] >>= words * Candidates::kWordBits - points;
-  if (has_cores) candidates.cores = Buffer<double>(points);
   executor.stage("finding neighbours");
   index.nearest(
       request,
@@ -87,16 +105,11 @@ Candidates find_candidates(neighbors::Index& index, const neighbors::DistinctRow
         } else if (has_cores) {
           candidates.cores[found.query] = given_cores[index.row(found.query)];
         }
-        store_list(found, candidates);
+        candidates.store(found);
       },
       executor);
 
-  if (has_cores) {
-    executor.for_each(points, kLightBlock / 4, [&](std::size_t point) {
-      apply_cores(index, static_cast<Id>(point), candidates);
-    });
-    index.set_cores(candidates.cores, executor);
-  }
+  if (has_cores) candidates.apply_cores(index, executor);
   return candidates;
 }
 

@@ -39,6 +39,17 @@ struct Candidates {
   static constexpr std::size_t kMaxLength = 8;
   static constexpr std::size_t kWordBits = 64;
 
+  /// Every point starts active, with its list and core unset.
+  Candidates(std::size_t points, std::size_t list_length, bool has_cores);
+
+  /// Its query's core must be set. Any thread may call this.
+  void store(const neighbors::NeighborList& found);
+  /// Raises the stored lists, and the index's weights, to the cores.
+  void apply_cores(neighbors::Index& index, Executor& executor);
+  /// For originals only; empty if there are no cores.
+  [[nodiscard]] Buffer<double> cores_by_row(const neighbors::Index& index, std::size_t rows,
+                                            Executor& executor) const;
+
   [[nodiscard]] std::span<Candidate> list(std::size_t point) {
     return entries.slice(point * length, length);
   }

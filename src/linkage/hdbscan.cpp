@@ -21,8 +21,11 @@ Hdbscan hdbscan(PointsView points, const HdbscanOptions& options) {
          rows == 1 ? "" : "s");
   }
   Hdbscan result;
-  result.tree = spanning_tree(
-      points, {.metric = options.metric, .min_samples = min_samples, .run = options.run});
+  result.tree = spanning_tree(points, {.metric = options.metric,
+                                       .min_samples = min_samples,
+                                       .run = options.run,
+                                       .method = options.method,
+                                       .exact_above = options.exact_above});
   result.clusters = density_clusters(result.tree, options.selection);
   return result;
 }

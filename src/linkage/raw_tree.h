@@ -16,6 +16,7 @@ struct RawTree {
   Buffer<PackedEdge> edges;
   Buffer<double> cores;  ///< By row, for originals only.
   double eps = 0.0;      ///< As much as was used.
+  double exact_above = 0.0;
 };
 
 /// A solver that stretches keys by at most `keys` has earned `eps`, rounding included.

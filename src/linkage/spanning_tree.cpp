@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "linkage/boruvka.h"
+#include "linkage/graph_tree.h"
 #include "linkage/hamming_groups.h"
 #include "linkage/raw_tree.h"
 #include "linkage/tree_options.h"
@@ -28,6 +29,9 @@ constexpr std::size_t kTinyWork = std::size_t{1} << 22;
 RawTree connect_originals(const Space& space, const DistinctRows& distinct,
                           const SpanningTreeOptions& options, std::span<const double> given_cores,
                           Executor& executor) {
+  if (options.method == TreeMethod::graph) {
+    if (auto tree = graph_tree(space, distinct, options, executor)) return std::move(*tree);
+  }
   const std::size_t rows = space.points().count;
   const auto min_samples = static_cast<std::size_t>(options.min_samples);
   const std::span<const Id> originals = distinct.originals();
@@ -47,12 +51,7 @@ RawTree connect_originals(const Space& space, const DistinctRows& distinct,
 
   tree.eps = slack.eps;
   boruvka::connect(*index, candidates, edges, executor);
-  if (!candidates.cores.empty()) {
-    tree.cores = Buffer<double>(rows);
-    executor.for_each(index->members(), kLightBlock, [&](std::size_t point) {
-      tree.cores[index->row(static_cast<Id>(point))] = candidates.cores[point];
-    });
-  }
+  tree.cores = candidates.cores_by_row(*index, rows, executor);
   return tree;
 }
 
@@ -88,7 +87,7 @@ void report(const Space& space, const RawTree& raw, SpanningTree& tree, Executor
     for (std::size_t rank = begin; rank < end; ++rank) {
       const auto [ends, key] = raw.edges[rank];
       const double weight = space.distance(std::bit_cast<double>(key));
-      const double lower = raw.eps == 0.0 ? weight : weight / (1.0 + raw.eps);
+      const double lower = weight <= tree.exact_above ? 0.0 : weight / (1.0 + raw.eps);
       tree.edges[rank] = {static_cast<Id>(ends >> 32), static_cast<Id>(ends)};
       totals.cost += tree.weights[rank] = weight;
       totals.lower_bound += tree.lower_weights[rank] = lower;
@@ -105,7 +104,23 @@ void report(const Space& space, const RawTree& raw, SpanningTree& tree, Executor
   tree.exact = tree.ratio == 1.0;
 }
 
+void check_method(const SpanningTreeOptions& options) {
+  if (options.method == TreeMethod::graph && options.eps > 0.0) {
+    fail("eps bounds every merge, which method \"graph\" cannot. Choose one of the two");
+  }
+  if (!options.exact_above) return;
+  if (options.method != TreeMethod::graph) fail("exact_above is for method \"graph\"");
+  if (!(*options.exact_above >= 0.0))
+    fail("exact_above must be 0 or more, but it is {}", *options.exact_above);
+}
+
 }  // namespace
+
+TreeMethod parse_tree_method(std::string_view name) {
+  if (name == "exact") return TreeMethod::exact;
+  if (name == "graph") return TreeMethod::graph;
+  fail(R"(method must be "exact" or "graph", but it is "{}")", name);
+}
 
 Slack slack_for(const Space& space, double eps) {
   if (eps < kLeastUsefulEps) return {};
@@ -128,6 +143,7 @@ SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options
   Executor executor(options.run);
   const Space space(points, std::nullopt, options.metric, executor);
   check_tree_options(options.eps, options.min_samples, points.rows());
+  check_method(options);
   if (points.rows() * points.columns() < kTinyWork / points.rows()) executor.use_one_thread();
   DistinctRows distinct(space.points(), executor);
   if (options.min_samples > 1) distinct.link_copies();
@@ -137,6 +153,7 @@ SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options
   tree.metric = options.metric;
   tree.eps = options.eps;
   tree.min_samples = options.min_samples;
+  tree.exact_above = space.distance(raw.exact_above);
   report(space, raw, tree, executor);
   if (options.min_samples > 1) {
     tree.core_distances = result_vector<double>(points.rows());

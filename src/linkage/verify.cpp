@@ -21,6 +21,7 @@ void check_weight(const SpanningTree& tree, std::size_t rank, double distance) {
 }
 
 void check_core(const SpanningTree& tree, std::size_t row, double core) {
+  if (tree.core_distances[row] <= tree.exact_above && core <= tree.core_distances[row]) return;
   if (!Tolerance(tree.metric).equal(tree.core_distances[row], core)) {
     fail("row {} has core distance {}, but the tree says {}", row, core, tree.core_distances[row]);
   }
@@ -41,6 +42,9 @@ void check_shape(const SpanningTree& tree, std::size_t rows) {
   if (tree.rows() != rows) fail("the tree joins {} rows, but X has {}", tree.rows(), rows);
   check_tree_options(tree.eps, tree.min_samples, rows);
   check_sorted_edges(tree);
+  if (!(tree.exact_above == 0.0 || (tree.exact_above > 0.0 && tree.eps == 0.0))) {
+    fail("no tree is exact above {} and has eps {}", tree.exact_above, tree.eps);
+  }
   if (tree.lower_weights.size() != rows - 1) {
     fail("the tree has {} lower weights for {} edges", tree.lower_weights.size(), rows - 1);
   }
@@ -72,6 +76,11 @@ double check_certificate(const SpanningTree& tree) {
     }
     if (weight == 0.0) continue;
     worst = std::max(worst, weight / lower);
+    if (weight <= tree.exact_above) {
+      if (lower == 0.0) continue;
+      fail("merge {} has lower weight {}, but nothing is proved up to {}", rank, lower,
+           tree.exact_above);
+    }
     factor = std::min(factor, weight / lower);
   }
   const auto sum = [](const std::vector<double>& values) {
@@ -79,6 +88,8 @@ double check_certificate(const SpanningTree& tree) {
   };
   check_total("cost", tree.cost, sum(tree.weights));
   check_total("lower_bound", tree.lower_bound, sum(tree.lower_weights));
+  if (tree.exact_above > 0.0 && worst == kInfinity && tree.ratio == worst && !tree.exact)
+    return factor;
   check_total("ratio", tree.ratio, worst);
   if (worst > (1.0 + tree.eps) * (1.0 + Tolerance::kRelative) || (tree.exact && worst > 1.0)) {
     fail("the tree has ratio {}, but it says that exact is {} and eps is {}", worst, tree.exact,

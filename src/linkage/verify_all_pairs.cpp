@@ -71,7 +71,7 @@ void check_all_pairs(const SpanningTree& tree, PointsView points, double factor,
       height = std::max(height, order.heights[later - 1]);
       double weight = distance(row, other);
       if (!cores.empty()) weight = std::max({weight, cores[row], cores[other]});
-      if (weight < (height - tolerance.around(height)) / factor)
+      if (height > tree.exact_above && weight < (height - tolerance.around(height)) / factor)
         reject_pair(row, other, weight, height);
     }
   });

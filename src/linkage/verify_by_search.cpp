@@ -10,6 +10,7 @@
 #include "core/union_find.h"
 #include "linkage/tree_checks.h"
 #include "neighbors/cores.h"
+#include "neighbors/nearest_heaps.h"
 
 namespace lowdist::verification {
 namespace {
@@ -57,6 +58,7 @@ class SearchCheck final : neighbors::Visitor {
  private:
   /// The weight below which a pair would prove a merge at `height` too late.
   [[nodiscard]] double too_near(double height) const {
+    if (height <= tree_.exact_above) return 0.0;
     return (height - Tolerance(tree_.metric).around(height)) / factor_;
   }
 
@@ -65,18 +67,50 @@ class SearchCheck final : neighbors::Visitor {
     distinct_.link_copies();
     cores_.resize(index_->members());
     const auto min_samples = static_cast<std::size_t>(tree_.min_samples);
-    const std::size_t length = std::clamp<std::size_t>(index_->members() - 1, 1, min_samples - 1);
-    index_->nearest(
-        {.length = length, .proven = length},
-        [&](const neighbors::NeighborList& list) {
-          cores_[list.query] = floors_[list.query] =
-              core_key(*index_, distinct_, list, min_samples);
-        },
-        executor_);
+    if (tree_.exact_above > 0.0) {
+      bound_cores(min_samples);
+    } else {
+      const std::size_t length = std::clamp<std::size_t>(index_->members() - 1, 1, min_samples - 1);
+      index_->nearest(
+          {.length = length, .proven = length},
+          [&](const neighbors::NeighborList& list) {
+            cores_[list.query] = floors_[list.query] =
+                core_key(*index_, distinct_, list, min_samples);
+          },
+          executor_);
+    }
     for (std::size_t row = 0; row < tree_.rows(); ++row) {
       check_core(tree_, row, space_.distance(cores_[point_of_[row]]));
     }
     index_->set_cores(cores_, executor_);
+  }
+
+  /// Stops each search once it confirms a core that is only claimed as an upper bound.
+  void bound_cores(std::size_t min_samples) {
+    struct Heaps final : neighbors::NearestHeaps {
+      using NearestHeaps::NearestHeaps;
+      [[nodiscard]] neighbors::Reach reach(std::size_t slot) const override {
+        const neighbors::Reach own = NearestHeaps::reach(slot);
+        return own.last_row != kNoId && own.weight <= enough[slot] ? neighbors::Reach{-1.0} : own;
+      }
+      double enough[neighbors::kScanBatch] = {};
+    };
+    executor_.for_tracked_blocks(
+        index_->members(), neighbors::kScanBatch, 1.0, [&](std::size_t begin, std::size_t end) {
+          Heaps heaps(*index_, end - begin, min_samples - 1);
+          std::vector<Id> batch(end - begin);
+          std::iota(batch.begin(), batch.end(), static_cast<Id>(begin));
+          for (std::size_t slot = 0; slot < batch.size(); ++slot) {
+            const double claim = tree_.core_distances[index_->row(batch[slot])];
+            heaps.enough[slot] =
+                claim > 0.0 && claim <= tree_.exact_above ? space_.largest_key_within(claim) : -1.0;
+          }
+          index_->scan_batch(batch, 0, heaps, executor_);
+          for (std::size_t slot = 0; slot < batch.size(); ++slot) {
+            cores_[batch[slot]] = core_key(*index_, distinct_,
+                                           {batch[slot], heaps.sorted(slot), 0, 0.0}, min_samples);
+          }
+        });
   }
 
   /// Searches see originals alone, so each copy must have joined its original in time.
@@ -117,9 +151,16 @@ class SearchCheck final : neighbors::Visitor {
     const std::size_t points = index_->members();
     UnionFind pieces(points);
     labels_.resize(points);
-    std::iota(labels_.begin(), labels_.end(), 0);
+    for (const Joint& joint : joints) {
+      if (joint.height > tree_.exact_above) break;
+      const Id first = pieces.find(joint.first);
+      const Id second = pieces.find(joint.second);
+      if (first != second) pieces.join(first, second);
+    }
     heights_.resize(points);
-    for (Id largest = 0;;) {
+    for (;;) {
+      for (Id point = 0; point < points; ++point) labels_[point] = pieces.find(point);
+      const Id largest = std::ranges::max(labels_, {}, [&](Id root) { return pieces.size(root); });
       std::erase_if(joints, [&](const Joint& joint) {
         return labels_[joint.first] == labels_[joint.second];
       });
@@ -139,8 +180,6 @@ class SearchCheck final : neighbors::Visitor {
         }
       }
       search_pieces();
-      for (Id point = 0; point < points; ++point) labels_[point] = pieces.find(point);
-      largest = std::ranges::max(labels_, {}, [&](Id root) { return pieces.size(root); });
     }
   }
 

@@ -59,6 +59,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         help="single linkage: let each merge be up to 1 + EPS times too high (default: 0, exact)",
     )
+    group.add_argument(
+        "--graph",
+        action="store_true",
+        help="for very many embeddings: build the tree from an approximate neighbour graph, and "
+        "make it exact above a height that the certificate gives",
+    )
 
     add = parser.add_argument_group("HDBSCAN").add_argument
     add(
@@ -89,6 +95,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_combination(args: argparse.Namespace) -> None:
+    if args.graph and (args.eps or args.spark):
+        raise ValueError("--graph cannot be combined with --eps or --spark.")
     if args.min_cluster_size is not None:
         if args.eps:
             raise ValueError("--eps is for single linkage. HDBSCAN always uses the exact tree.")
@@ -129,6 +137,7 @@ def run(args: argparse.Namespace) -> None:
     result: Any
     answers = {}
     with job.library_call() as options:
+        options["method"] = "graph" if args.graph else "exact"
         if args.min_cluster_size is not None:
             result = lowdist.hdbscan(
                 job.points,
@@ -173,7 +182,7 @@ def _write_tree(job: Job, tree: SpanningTree) -> None:
         job.write(job.args.linkage, columns | {"size": size.astype(int)})
     if job.args.edges is not None:
         src, dst = job.table.rows[tree.edges].T
-        bounds = {"lower_bound": tree.lower_weights} if job.args.eps else {}
+        bounds = {"lower_bound": tree.lower_weights} if job.args.eps or job.args.graph else {}
         job.write(job.args.edges, {"src": src, "dst": dst, "weight": tree.weights, **bounds})
 
 
@@ -193,6 +202,7 @@ def _describe(
         "metric": tree.metric,
         "min_samples": tree.min_samples,
         "largest_merges": merges,
+        "exact_above": tree.exact_above,
     }
     if labels is None:
         heights = ", ".join(f"{height:.6g}" for height in merges) or "none"
