@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from benchmarks import environment, page
+from benchmarks import environment, page, published
 from benchmarks.case import Case
 from benchmarks.measure import ContenderError, measure, race
 from benchmarks.outcome import Outcome, memory, timing
@@ -67,6 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             if run(case, options.lowdist_only):
                 continue
+        except published.Absent as reason:
+            print(f"{case.name} is left as it is: {reason}", file=sys.stderr)
+            continue
         except ContenderError as error:
             print(f"{case.name} is not recorded: {error}", file=sys.stderr)
         failed.append(case.name)

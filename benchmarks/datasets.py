@@ -12,24 +12,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from benchmarks import environment
+from benchmarks import environment, published
 
 Array = NDArray[Any]
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 DICTIONARY = Path("/usr/share/dict/american-english-huge")  # Debian's wamerican-huge
-TSPLIB = environment.ROOT.parent / "shared/data/tsplib"
 
 
 def uniform(rng: Generator, rows: int, columns: int) -> Array:
     return rng.random((rows, columns))
-
-
-def rl(rng: Generator, rows: int, columns: int) -> Array:
-    """One of TSPLIB's circuit boards (Reinelt 1991), such as rl5934."""
-    text = gzip.decompress((TSPLIB / f"rl{rows}.tsp.gz").read_bytes()).decode()
-    numbers = text.partition("NODE_COORD_SECTION")[2].replace("EOF", "").split()
-    return np.array(numbers, float).reshape(-1, 3)[:, 1:].copy()
 
 
 def gaussian(rng: Generator, rows: int, columns: int) -> Array:
@@ -201,8 +193,8 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        surface, sheets, documents, globe, fashion, glosses, uniform, mixture, rl,
-        sphere, words, names, addresses, reads,
+        surface, sheets, documents, globe, fashion, glosses, uniform, mixture,
+        sphere, words, names, addresses, reads, published.adult, published.bunny, published.rl,
     )
 }  # fmt: skip
 

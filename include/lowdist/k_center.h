@@ -64,7 +64,8 @@ struct KCenterOptions {
   CenterMethod method = CenterMethod::bisection;
   /// Where a bisection on the radius stops.
   double eps = 0.05;
-  /// Steps of polishing. The search for a better bound gets work in proportion. Zero skips both.
+  /// Steps of polishing. The search for a better bound gets work in proportion. Zero skips
+  /// all but the quick bounds.
   std::int64_t effort = 20000;
   RunOptions run = {};
 };

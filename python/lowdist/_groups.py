@@ -50,8 +50,10 @@ def as_groups(labels: Any, rows: int) -> Groups:
 def _columns(labels: Any, rows: int) -> list[Any]:
     if isinstance(labels, str) or not hasattr(labels, "__len__") or not len(labels):
         raise ValueError(f"groups needs a label for each of the {rows} rows, but it is {labels!r}")
-    if isinstance(labels, Mapping) or hasattr(labels, "columns"):
+    if isinstance(labels, Mapping) or (hasattr(labels, "columns") and hasattr(labels, "items")):
         return [column for _, column in labels.items()]
+    if hasattr(labels, "columns"):
+        return [labels[name] for name in getattr(labels, "column_names", labels.columns)]
     if isinstance(labels, np.ndarray) and labels.ndim == 2:
         return list(labels.T)
     if isinstance(labels, list | tuple) and np.ndim(labels[0]) == 1:
@@ -66,7 +68,8 @@ def _numbered(column: Any, rows: int) -> Groups:
     if len(column) != rows:
         raise ValueError(f"groups has {len(column)} labels, but X has {rows} rows")
     try:
-        cells = pa.chunked_array([pa.array(column, from_pandas=True)]).combine_chunks()
+        cells = pa.array(column, from_pandas=True)
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
         coded = cells.dictionary_encode()
     except (pa.ArrowException, TypeError, OverflowError) as error:

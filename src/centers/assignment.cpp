@@ -1,6 +1,7 @@
 #include "centers/assignment.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <unordered_set>
@@ -73,8 +74,8 @@ class Balancer::Flow {
         if (explore(place)) {
           augment(place);
         } else if (const double relief = key_that_relieves(); !extend_below(relief, ceiling)) {
+          if (relief > ceiling) return {std::nextafter(ceiling, kInfinity), reached_};
           result = {relief, reached_};
-          if (relief > ceiling) return result;
           widen(relief);
         }
       }
@@ -237,9 +238,9 @@ void Balancer::extend(std::span<const Id> picks, std::span<const Id> places) {
   }
   if (listed_ + sites.size() * count > room) {
     fail(
-        "min_size {} leaves these {} picks so few rows to spare that assigning them needs over {} "
-        "bytes. Raise memory, or lower min_size or k",
-        problem_.rules.min_size, picks.size(), problem_.options.run.memory);
+        "giving each of {} picks min_size {} rows needs over {} bytes here. Raise memory, or lower "
+        "min_size or k",
+        picks.size(), problem_.rules.min_size, problem_.options.run.memory);
   }
   auto found = problem_.balls.nearest_rows(sites, {count});
   for (std::size_t index = 0; index < sites.size(); ++index) {

@@ -20,6 +20,30 @@ void meet_minimums(const Rules& rules, Tally& tally, std::vector<Id>& picks) {
   }
 }
 
+/// Each pivot's nearest row of each group, at least of those strictly within `reaches`.
+Options options_within(Problem& problem, std::span<const Id> pivots,
+                       std::span<const double> reaches) {
+  const Rules& rules = problem.rules;
+  constexpr std::size_t kFewGroups = 64;  // A search of each stops early, but has a fixed cost.
+  if (rules.open_groups() <= kFewGroups)
+    return nearest_by_group(problem, pivots, rules.open_groups(), 1, kInfinity);
+  Options options(pivots.size());
+  problem.balls.scan(
+      pivots, std::nullopt, [&](std::size_t slot) { return reaches[slot]; },
+      [&](std::size_t slot, Id row, double key) {
+        options[slot].push_back({key, row});
+      });
+  std::vector<std::size_t> last_pivot(rules.groups(), pivots.size());
+  for (std::size_t pivot = 0; pivot < pivots.size(); ++pivot) {
+    std::sort(options[pivot].begin(), options[pivot].end());
+    std::erase_if(options[pivot], [&](const NearRow& near) {
+      const Id group = rules.group(near.row);
+      return group >= rules.open_groups() || std::exchange(last_pivot[group], pivot) == pivot;
+    });
+  }
+  return options;
+}
+
 }  // namespace
 
 std::vector<Id> complete(Problem& problem, std::vector<Id> picks, std::span<const Id> barred) {
@@ -57,7 +81,9 @@ std::vector<Id> match_quotas(Problem& problem, const Pivots& pivots) {
   const auto half = [&](std::size_t count) {
     return problem.lengths.safely_times(0.5, pivots.radii[given + count - 1]);
   };
-  const Options options = nearest_by_group(problem, open, rules.open_groups(), 1, kInfinity);
+  std::vector<double> reaches;
+  for (std::size_t count = 1; count <= open.size(); ++count) reaches.push_back(half(count));
+  const Options options = options_within(problem, open, reaches);
   const auto match_first = [&](std::size_t count, double below) {
     return match(problem, std::span(options).first(count), {}, just_below(below));
   };

@@ -147,9 +147,12 @@ Rules::Rules(const CenterConstraints& given, std::size_t rows, std::int64_t k)
   if (allowed == 0) fail("the quotas allow no pick. Raise the maximum of a group that has rows");
   const std::size_t fewest = std::max<std::size_t>(needed, 1);
   if (min_size > rows / fewest) {
-    fail("{} with min_size {} would need {} rows, but X has {}. The largest min_size is {}",
-         counted(fewest, "pick"), min_size,
-         static_cast<double>(fewest) * static_cast<double>(min_size), rows, rows / fewest);
+    fail(
+        "{} with min_size {} would need {} rows, but X has {}. The largest min_size is {}; at this "
+        "one, at most {} picks fit",
+        counted(fewest, "pick"), min_size,
+        static_cast<double>(fewest) * static_cast<double>(min_size), rows, rows / fewest,
+        rows / min_size);
   }
   picks = std::min({static_cast<std::size_t>(k), allowed, rows / min_size});
   spare = picks - needed;

@@ -55,9 +55,10 @@ bool split_off(Problem& problem, std::vector<NearRow>& cluster, Id pick, double 
 PrefixLoad load_prefix(Problem& problem, const Pivots& pivots, std::size_t count,
                        Balancer& balancer) {
   Assignment assignment = nearest_assignment(problem.balls, pivots.first(count));
-  const Balance balance = balancer.balance(pivots.first(count), assignment);
+  const double ceiling = pivots.radii[count - 1];
+  const Balance balance = balancer.balance(pivots.first(count), assignment, ceiling);
   prove_crowding(problem, pivots, count, balance);
-  PrefixLoad load{balance.key, std::vector<Id>(problem.rows())};
+  PrefixLoad load{balance.key > ceiling ? kInfinity : balance.key, std::vector<Id>(problem.rows())};
   std::ranges::transform(assignment, load.labels.begin(), &Nearest::site);
   return load;
 }

@@ -26,7 +26,8 @@ Solution solve_backbones(Problem& problem, const Pivots& pivots, Balancer& balan
 /// Factor 17 (1 + eps) for outliers alone (Charikar et al. 2001), from k + z pivots.
 std::vector<Id> cover_most_weight(Problem& problem, const Pivots& pivots);
 
-/// The best assignment to the first `count` pivots, which is a lower bound's witness if they crowd.
+/// The best assignment to the first `count` pivots. Its key is infinite if it would pass the radius
+/// of one pivot fewer, which no algorithm has a use for.
 struct PrefixLoad {
   double key;
   std::vector<Id> labels;

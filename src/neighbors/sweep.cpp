@@ -16,9 +16,9 @@ using kernels::kStrip;
 using kernels::kTileSites;
 
 /// Rows up to this long are converted once, and meet a whole tile of sites at a time.
-constexpr std::size_t kShortRow = 64;
+constexpr std::size_t kMostConverted = 64;
 /// Leaves room in a float for the sum of kMaxColumns squares.
-constexpr int kTopExponent = 40;
+constexpr int kFloatExponent = 40;
 
 /// Each column's median over a few rows: an origin that outliers do not move.
 std::vector<double> middle(const Rows& rows) {
@@ -48,17 +48,17 @@ Sweep::Sweep(const Space& space, Executor& executor)
     : space_(space),
       dims_(space.points().dims),
       block_(std::clamp<std::size_t>(round_up(kMaxBlock * 256 / dims_, 8), 8, kMaxBlock)),
-      scale_(std::ldexp(1.0, kTopExponent - std::ilogb(space.largest()))),
+      scale_(std::ldexp(1.0, kFloatExponent - std::ilogb(space.largest()))),
       growth_(1.0F + 0x1p-11F + 2.0F * kernels::sum_tolerance(dims_)) {
   if (!is_rough()) return;
   const Rows& rows = space.points();
   if (rows.type == Rows::Type::float32 && rows.multipliers == nullptr &&
-      std::abs(std::ilogb(space.largest())) <= kTopExponent / 2) {
+      std::abs(std::ilogb(space.largest())) <= kFloatExponent / 2) {
     scale_ = 1.0;
     return;
   }
   origin_ = middle(rows);
-  if (dims_ > kShortRow) return;
+  if (dims_ > kMostConverted) return;
   floats_ = Buffer<float>(rows.count * dims_);
   executor.for_blocks(rows.count, block_for(dims_), [&](std::size_t begin, std::size_t end) {
     for (std::size_t row = begin; row < end; ++row) {
@@ -75,11 +75,11 @@ Sweep::Sweep(const Space& space, Executor& executor)
 void Sweep::load(std::span<const Id> rows, const float** coordinates) const {
   if (!is_rough()) return;
   if (origin_.empty()) {
-    for (const Id row : rows) *coordinates++ = space_.points().row<float>(row);
+    for (const Id row : rows) __builtin_prefetch(*coordinates++ = space_.points().row<float>(row));
     return;
   }
   if (!floats_.empty()) {
-    for (const Id row : rows) *coordinates++ = &floats_[row * dims_];
+    for (const Id row : rows) __builtin_prefetch(*coordinates++ = &floats_[row * dims_]);
     return;
   }
   thread_local std::vector<float> scratch;
@@ -136,12 +136,27 @@ void Sweep::prefetch_marked(std::span<const Id> rows, const std::uint64_t* marks
                             std::uint64_t valid) const {
   for (std::size_t index = 0; !floats_.empty() && index < rows.size(); ++index) {
     if ((marks[index] & valid) != 0) space_.points().prefetch(rows[index]);
+    asm volatile("");  // Or the compiler drops the loop as having no effect.
   }
 }
 
 template <class Visit>
 void Sweep::visit_marked(Id row, const Sites& sites, std::size_t first, std::uint64_t marks,
                          const Visit& visit) const {
+  const Rows& rows = space_.points();
+  if (dims_ <= kernels::kSequentialDims && space_.norm() == Norm::l2 &&
+      rows.multipliers == nullptr) {
+    // Choosing a kernel would cost more than the sum.
+    return rows.visit(row, [&]<class T>(const T* values) {
+      for (; marks != 0; marks &= marks - 1) {
+        const std::size_t site = first + std::countr_zero(marks);
+        const T* other = rows.row<T>(sites.rows_[site]);
+        visit(site, kernels::sum_in_order<Norm::l2>(0.0, 0, dims_, [&](std::size_t dim) {
+                return double{values[dim]} - other[dim];
+              }));
+      }
+    });
+  }
   Id others[kTileSites];
   double keys[kTileSites];
   std::size_t count = 0;
@@ -157,7 +172,7 @@ void Sweep::visit_marked(Id row, const Sites& sites, std::size_t first, std::uin
 void Sweep::approach(std::span<const Id> rows, const Sites& sites, double floor,
                      std::span<Nearest> nearest, Executor& executor) const {
   const std::size_t count = sites.rows_.size();
-  const std::size_t step = dims_ > kShortRow ? kStrip : kTileSites;
+  const std::size_t step = dims_ > kMostConverted ? kStrip : kTileSites;
   const float* loaded[kMaxBlock];
   load(rows, loaded);
   std::size_t begin = count;

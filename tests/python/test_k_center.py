@@ -8,6 +8,7 @@ from pathlib import Path
 import lowdist as ld
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.spatial.distance import cdist
 
@@ -143,6 +144,7 @@ def test_every_form_of_groups_gives_the_same_picks():
         (X, [SEX, RACE]),
         (X, list(zip(SEX.tolist(), RACE.tolist(), strict=True))),
         (X, frame[["sex", "race"]]),
+        (X, pa.table({"sex": SEX, "race": RACE})),
         (frame, ["sex", "race"]),
     ]:
         result = ld.k_center(points, 12, groups, "proportional", effort=50)
@@ -151,6 +153,20 @@ def test_every_form_of_groups_gives_the_same_picks():
         assert ld.verify(result, points)
     counts = ld.k_center(frame, 9, ["sex", "race"], {("F", "r"): 4, "M/p": 0}).group_counts
     assert (counts[("F", "r")], counts[("M", "p")], sum(counts.values())) == (4, 0, 9)
+
+
+def test_one_pick_from_each_of_many_groups():
+    result = ld.k_center(X, 40, np.arange(400) // 4, dict.fromkeys(range(100), (0, 1)), effort=0)
+    assert sorted(result.group_counts.values()) == [0] * 60 + [1] * 40
+    assert result.ratio <= 3
+    assert ld.verify(result, X, brute=True)
+
+
+def test_a_heavy_tail_needs_little_memory():
+    points = np.exp(2 * np.random.default_rng(0).standard_normal((20000, 2)))
+    result = ld.k_center(points, 500, min_size=20, effort=0, memory=2**22)
+    assert result.ratio <= 2 + 1e-9
+    assert ld.verify(result, points)
 
 
 def test_outliers_are_left_out():

@@ -32,7 +32,7 @@ def _quotas(text: str) -> Quotas:
         name: (int(least or 0), None if most == ":" else int(most[1:] or least))
         for name, least, most in found
     }
-    if len(quotas) < len(found):
+    if len({" ".join(name.split()).casefold() for name in quotas}) < len(found):
         raise argparse.ArgumentTypeError(f"names a group twice in {text!r}")
     return quotas
 
@@ -181,9 +181,7 @@ def _describe(job: Job, result: KCenter, free: KCenter | None) -> tuple[list[str
     lines = [f"Picked {counted(picks, 'row')}"]
     if picks < job.args.k:
         is_limited = result.cost > 0 or picks == len(result.labels)
-        reason = (
-            "no more fit the constraints at this radius" if is_limited else "the rest are copies"
-        )
+        reason = "more were not needed for this radius" if is_limited else "the rest are copies"
         lines[0] += f" of the {job.args.k:,} allowed: {reason}"
     if shares and not job.args.quotas:
         lines[0] += ", with no quotas. To set some, pass --quotas"
