@@ -1,6 +1,8 @@
 # Every target installs what it needs: system packages through apt, Python packages into .venv.
 
 PYTHON ?= python3
+# Version 22 skips the system headers, which makes it several times as fast as older ones.
+CLANG_TIDY ?= clang-tidy-22
 JOBS ?= $(shell nproc)
 BIN := .venv/bin
 IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
@@ -44,12 +46,13 @@ sanitize:
 	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure --tests-regex unit
 
 lint: build
-	scripts/install-packages clang-format clang-tidy
+	scripts/install-packages clang-format $(CLANG_TIDY)
 	clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p build/release
+	run-$(CLANG_TIDY) -quiet -j $(JOBS) -p build/release '^(?!.*/nanobind/)'
+	$(CLANG_TIDY) --quiet $(filter examples/%.cpp,$(CPP_FILES)) -- -std=c++20 -Iinclude
 
 format: build
 	clang-format -i $(CPP_FILES)

@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
+lowdist_compile_by_folder(_core)
 target_link_libraries(_core PRIVATE lowdist)
 target_compile_definitions(_core PRIVATE LOWDIST_VERSION="${PROJECT_VERSION}")
 install(TARGETS _core LIBRARY DESTINATION lowdist COMPONENT python)

@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(lowdist_tests ${test_sources})
+lowdist_compile_by_folder(lowdist_tests)
+# The library does the work, so optimising the tests themselves would only slow the build.
+target_compile_options(lowdist_tests PRIVATE -O1)
 target_link_libraries(lowdist_tests PRIVATE lowdist lowdist_internal GTest::gmock GTest::gtest_main)
 
 # Two shards keep two cores busy.
