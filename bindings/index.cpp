@@ -57,7 +57,7 @@ void save(const Index& index, const Path& path, nb::handle run) {
   run_with(run, [&](const RunOptions& options) { index.save(path, options); });
 }
 
-nb::bytes to_bytes(const Index& index) {
+nb::bytes index_bytes(const Index& index) {
   const std::vector<std::byte> bytes = without_gil([&] { return index.to_bytes(); });
   return nb::bytes(bytes.data(), bytes.size());
 }
@@ -116,7 +116,7 @@ void bind_index(nb::module_& module) {
       .def_static("load", &load)
       .def_static("from_bytes", &from_bytes)
       .def("save", &save)
-      .def("to_bytes", &to_bytes)
+      .def("to_bytes", &index_bytes)
       .def_prop_ro("rows", &Index::rows)
       .def_prop_ro("columns", &Index::columns)
       .def_prop_ro("metric", &metric)

@@ -24,7 +24,7 @@ TransportOptions to_options(nb::handle settings) {
           to_run_options(settings.attr("run"))};
 }
 
-nb::dict fields_of(Transport transport) {
+nb::dict transport_fields(Transport transport) {
   nb::dict fields;
   fields["sources"] = to_array(std::move(transport.sources));
   fields["targets"] = to_array(std::move(transport.targets));
@@ -68,14 +68,14 @@ void bind_transport(nb::module_& module) {
          bool normalize, nb::handle settings) {
         const TransportOptions options = to_options(settings);
         const TransportMasses masses{to_span(a), to_span(b), normalize};
-        return fields_of(
+        return transport_fields(
             without_gil([&] { return emd(to_points(first), to_points(second), masses, options); }));
       },
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
   module.def("min_cost_matching",
              [](const PointsArray& first, const PointsArray& second, nb::handle settings) {
                const TransportOptions options = to_options(settings);
-               return fields_of(without_gil([&] {
+               return transport_fields(without_gil([&] {
                  return min_cost_matching(to_points(first), to_points(second), options);
                }));
              });

@@ -18,7 +18,6 @@ from lowdist._sets import Sets
 from lowdist._sparse import SparseRows
 from lowdist._strings import Strings
 from lowdist._transport import Settings, Transport, Witness
-from lowdist._tree import SpanningTree
 from lowdist._tree import Method, SpanningTree
 from lowdist.embed import Embedding
 from lowdist.lsh._sketch import Words

@@ -19,7 +19,7 @@ namespace lowdist::distributed {
 namespace {
 
 /// Taken off a bound for the rounding of sums over parts.
-constexpr double kRounding = 1e-10;
+constexpr double kPartRounding = 1e-10;
 constexpr int kMostPolishingPasses = 4;
 /// Cells are tried if the random parts leave this ratio, and each cell would have this many
 /// centres.
@@ -134,11 +134,12 @@ struct SolveFacilityCell {
     const std::vector<double> points = coordinates(space);
     double cut_off = 0.0;
     for (std::size_t row = 0; row < radii.size(); ++row) {
-      const double depth = cells.depth(&points[row * cells.dims], task.part) * (1.0 - kRounding);
+      const double depth =
+          cells.depth(&points[row * cells.dims], task.part) * (1.0 - kPartRounding);
       const double room = space.distance(space.norm() == Norm::l2 ? depth * depth : depth);
       cut_off += (rows.tags.empty() ? 1.0 : rows.tags[row]) * std::max(radii[row] - room, 0.0);
     }
-    const double bound = radii.empty() ? 0.0 : solved.lower_bound - cut_off * (1.0 + kRounding);
+    const double bound = radii.empty() ? 0.0 : solved.lower_bound - cut_off * (1.0 + kPartRounding);
     task.emit(PartSolution{request.centers_of(solved, rows), std::max(bound, 0.0)});
   }
 };
@@ -250,7 +251,7 @@ class Search {
       bound += part.lower_bound;
       solutions.push_back(std::move(part.centers));
     }
-    bound_ = std::max(bound_, bound * (1.0 - kRounding));
+    bound_ = std::max(bound_, bound * (1.0 - kPartRounding));
     return solutions;
   }
 

@@ -10,7 +10,7 @@ namespace lowdist::facility {
 namespace {
 
 /// Covers the rounding of a sum of up to kMaxRows terms.
-constexpr double kSumRounding = 0x1p-24;
+constexpr double kLongSumRounding = 0x1p-24;
 
 /// The value at which the amounts, from the largest value down, first sum to `enough`.
 double level_where(std::vector<std::pair<double, double>>& amounts, double enough, double least) {
@@ -49,12 +49,12 @@ Pricing price_by_scan(const Network& network, std::vector<double> radii, double 
     // Where sites are dense, many share one excess, and shrinking all radii costs less.
     const double shrink = 1.0 / level_where(overloads, total, 1.0);
     for (Id site = 0; site < loads.size(); ++site) {
-      excess += std::max(shrink * loads[site] * (1.0 + kSumRounding) - limit(site), 0.0);
+      excess += std::max(shrink * loads[site] * (1.0 + kLongSumRounding) - limit(site), 0.0);
     }
     for (double& radius : radii) radius *= shrink;
     total *= shrink;
   }
-  pricing.bound = {total - excess - kSumRounding * (total + excess),
+  pricing.bound = {total - excess - kLongSumRounding * (total + excess),
                    {Proof::sites, std::move(radii), price, {}}};
   return pricing;
 }
@@ -94,11 +94,11 @@ Pricing price_by_boxes(const Demand& demand, const Sites& sites, std::vector<dou
     if (peaks.most_loads[row] > limit) radii[row] *= limit / peaks.most_loads[row];
   }
   const double total = weighted_sum(demand, radii, context.executor);
-  return {
-      {total * (1.0 - kSumRounding) - centers * price, {Proof::boxes, std::move(radii), price, {}}},
-      std::move(peaks.offers),
-      std::move(peaks.places),
-      effort.tolerance};
+  return {{total * (1.0 - kLongSumRounding) - centers * price,
+           {Proof::boxes, std::move(radii), price, {}}},
+          std::move(peaks.offers),
+          std::move(peaks.places),
+          effort.tolerance};
 }
 
 void add_place(Places& places, std::span<const double> point, const neighbors::Space& space,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <span>
 
 #include "kernels/sift.h"
@@ -8,6 +9,9 @@
 #include "sketch/screen.h"
 
 namespace lowdist::neighbors {
+
+inline constexpr float kFar = std::numeric_limits<float>::infinity();
+inline constexpr float kFarthest = std::numeric_limits<float>::max();
 
 /// The index for many dimensions: a scan of the screen, with exact keys for the pairs that survive.
 class ScreenIndex final : public Index {

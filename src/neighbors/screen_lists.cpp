@@ -18,9 +18,6 @@ using kernels::Survivor;
 using sketch::Range;
 using sketch::Screen;
 
-constexpr float kFar = std::numeric_limits<float>::infinity();
-constexpr float kFarthest = std::numeric_limits<float>::max();
-
 /// With slack, a pair ranks by the larger of its refined bound and its first bound times the slack.
 /// That is a bound on its key times the slack, and it does not depend on the order of the scan.
 class Shortlister {

@@ -12,8 +12,6 @@ namespace {
 using kernels::kPanel;
 using kernels::Pile;
 
-constexpr float kFar = std::numeric_limits<float>::infinity();
-constexpr float kFarthest = std::numeric_limits<float>::max();
 constexpr std::size_t kFullPile = 384;
 /// Points whose exact keys are found together.
 constexpr std::size_t kBatch = 6;

@@ -19,7 +19,7 @@ using search::HashedItems;
 constexpr double kMostCells = 0x1p38;
 constexpr double kBlur = 0x1p-10;
 
-struct Plan {
+struct GridPlan {
   std::size_t dims;
   bool projects;
   bool guaranteed;
@@ -30,7 +30,7 @@ struct Plan {
 /// Without a projection, a cell's diagonal takes all of eps. With one that keeps a query's
 /// distances within 1 +- d, the ball has radius 1 + d and the diagonal is d, where
 /// (1 + 2 d) / (1 - d) = 1 + eps. Each distance fails that with a chance of exp(-dims d^2 / 2).
-Plan plan_grid(const HashedItems& data, const TableOptions& options) {
+GridPlan plan_grid(const HashedItems& data, const TableOptions& options) {
   const double distortion = options.eps / (3.0 + options.eps);
   const double risks = static_cast<double>(data.size()) / (1.0 - options.confidence);
   const double needed = std::ceil(2.0 * std::log(risks) / (distortion * distortion));
@@ -209,7 +209,7 @@ class GridTable final : public OneProbeTable::Impl {
     });
   }
 
-  Plan plan_;
+  GridPlan plan_;
   std::optional<sketch::Hashes> projection_;
   std::vector<double> origin_;
   std::vector<double> shift_;

@@ -12,7 +12,7 @@ namespace {
 
 /// Scaled coordinates stay below two to this power, which leaves float keys the widest range.
 constexpr int kTopExponent = 48;
-constexpr std::size_t kSampleSize = 64;
+constexpr std::size_t kRangeSampleSize = 64;
 
 template <class T>
 T quantile(std::span<T> values, double share) {
@@ -86,7 +86,7 @@ Coding choose_coding(const ScreenInput& input, bool lasting) {
   if (input.norm == Norm::linf && !lasting) {
     if (const auto least = least_of_small_integers(input)) return {Coding::Kind::exact, {}, *least};
   }
-  std::vector<Id> sample(std::min(input.members.size(), kSampleSize));
+  std::vector<Id> sample(std::min(input.members.size(), kRangeSampleSize));
   for (std::size_t index = 0; index < sample.size(); ++index) {
     sample[index] = input.members[index * input.members.size() / sample.size()];
   }

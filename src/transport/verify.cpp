@@ -21,9 +21,9 @@ constexpr Wide kRelative = Tolerance::kRelative;
 /// What rounding may add to a sum of potentials, as a share of their sizes.
 constexpr double kSumRounding = 0x1p-50;
 
-class Costs {
+class CheckedCosts {
  public:
-  Costs(PointsView first, PointsView second, GroundCost ground)
+  CheckedCosts(PointsView first, PointsView second, GroundCost ground)
       : distances_(first, second, ground.metric), tolerance_(ground.metric), ground_(ground) {}
 
   [[nodiscard]] Wide operator()(std::size_t source, std::size_t target) const {
@@ -81,7 +81,7 @@ void check_marginals(const Transport& result) {
   }
 }
 
-void check_cost(const Transport& result, const Costs& costs) {
+void check_cost(const Transport& result, const CheckedCosts& costs) {
   Wide total = 0.0L;
   Wide rounding = 0x1p-1070L;
   for (std::size_t move = 0; move < result.amounts.size(); ++move) {
@@ -122,12 +122,12 @@ void check_bound(const Transport& result) {
 }
 
 /// Whether u + v is at most `cost`, to rounding.
-bool is_feasible(Wide u, Wide v, Wide cost, const Costs& costs) {
+bool is_feasible(Wide u, Wide v, Wide cost, const CheckedCosts& costs) {
   return u + v <= cost ||
          u + v - cost <= costs.rounding(cost) + kSumRounding * (std::abs(u) + std::abs(v));
 }
 
-void check_pairs_of(std::size_t source, const Transport& result, const Costs& costs) {
+void check_pairs_of(std::size_t source, const Transport& result, const CheckedCosts& costs) {
   const auto& [u, v] = result.potentials;
   for (std::size_t target = 0; target < v.size(); ++target) {
     const Wide cost = costs(source, target);
@@ -147,7 +147,7 @@ void verify(const Transport& transport, PointsView first, PointsView second,
                       executor);
   check_shapes(transport, {first.rows(), second.rows()});
   check_marginals(transport);
-  const Costs costs(first, second, transport.ground);
+  const CheckedCosts costs(first, second, transport.ground);
   check_cost(transport, costs);
   check_bound(transport);
 

@@ -126,8 +126,8 @@ bool is_permitted(unsigned picks, int k, const CenterConstraints& constraints) {
          });
 }
 
-struct Instance {
-  explicit Instance(std::uint64_t seed) {
+struct Puzzle {
+  explicit Puzzle(std::uint64_t seed) {
     Random random(seed, 0);
     const auto below = [&](std::size_t count) { return static_cast<int>(random.below(count)); };
     const std::size_t rows = 3 + random.below(8);
@@ -181,7 +181,7 @@ TEST(KCenter, MeetsConstraintsAndFactorsAndBracketsTheOptimum) {
   int with_districts = 0;
   for (std::uint64_t seed = 0; seed < 5000; ++seed) {
     SCOPED_TRACE(seed);
-    const Instance instance(seed);
+    const Puzzle instance(seed);
     const auto& [points, k, options] = instance;
     const oracle::Table table = oracle::distances(points.view(), points.view(), options.metric);
     double optimum = kInfinity;

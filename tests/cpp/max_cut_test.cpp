@@ -53,7 +53,7 @@ class Distances {
   std::vector<double> values_;
 };
 
-double optimum_of(PointsView points) {
+double best_cut_of(PointsView points) {
   std::vector<std::int64_t> labels(points.rows());
   return Distances(points).best(labels, 1);
 }
@@ -63,7 +63,7 @@ TEST(MaxCut, FewRowsAreCutExactly) {
     const PointSet points = inputs::gaussian(rows, 3, rows);
     const MaxCut cut = max_cut(points.view());
     EXPECT_TRUE(cut.exact);
-    EXPECT_NEAR(cut.value, optimum_of(points.view()), 1e-12 * cut.value);
+    EXPECT_NEAR(cut.value, best_cut_of(points.view()), 1e-12 * cut.value);
     EXPECT_NO_THROW(verify(cut, points.view()));
   }
 }
@@ -73,7 +73,7 @@ TEST(MaxCut, SearchFindsTheOptimumAndTheBoundIsAboveIt) {
                                  inputs::grid(21, 2, 3), inputs::clusters(21, 4, 3, 20.0)}) {
     SCOPED_TRACE(points.name);
     const MaxCut cut = max_cut(points.view());
-    const double optimum = optimum_of(points.view());
+    const double optimum = best_cut_of(points.view());
     EXPECT_FALSE(cut.exact);
     EXPECT_NEAR(cut.value, optimum, 1e-12 * optimum);
     EXPECT_GE(cut.upper_bound, optimum);

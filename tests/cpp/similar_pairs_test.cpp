@@ -92,7 +92,7 @@ void expect_join(const Items& items, std::size_t rows, double radius, const Join
 }
 
 /// The oracle vouches for each distance to rounding. The radius is one of them, to the bit.
-void expect_right(const PointSet& set, Metric metric) {
+void expect_right_pairs(const PointSet& set, Metric metric) {
   const oracle::Table distances = oracle::distances(set.view(), set.view(), metric);
   const std::vector<Pair> all = listed(similar_pairs(set.view(), kInfinity, {metric}));
   ASSERT_EQ(all.size(), set.rows * (set.rows - 1) / 2);
@@ -121,7 +121,7 @@ TEST(SimilarPairs, EqualsAllPairsOnAwkwardInputs) {
   for (const Metric metric : inputs::kMetrics) {
     for (const auto& [rows, columns] : {std::pair{90, 3}, {70, 37}}) {
       for (const PointSet& set : inputs::awkward(rows, columns, metric, 3))
-        expect_right(set, metric);
+        expect_right_pairs(set, metric);
     }
   }
 }

@@ -87,7 +87,8 @@ Table all_distances(StringsView strings, EditMetric metric) {
   return table;
 }
 
-void expect_join(StringsView strings, const Table& table, EditMetric metric, std::size_t radius) {
+void expect_string_join(StringsView strings, const Table& table, EditMetric metric,
+                        std::size_t radius) {
   Pairs wanted;
   for (std::int64_t row = 0; row < std::ssize(table); ++row) {
     for (std::int64_t other = row + 1; other < std::ssize(table); ++other) {
@@ -100,7 +101,8 @@ void expect_join(StringsView strings, const Table& table, EditMetric metric, std
   EXPECT_TRUE(found.rows == wanted.rows && found.distances == wanted.distances) << radius;
 }
 
-void expect_nearest(StringsView strings, const Table& table, EditMetric metric, std::size_t k) {
+void expect_nearest_strings(StringsView strings, const Table& table, EditMetric metric,
+                            std::size_t k) {
   const Neighbors found =
       nearest_strings(strings, std::nullopt, static_cast<std::int64_t>(k), {metric});
   for (std::size_t row = 0; row < table.size(); ++row) {
@@ -123,9 +125,9 @@ TEST(Strings, JoinsAndNeighboursEqualThoseOfThePlainTable) {
           fmt::format("{} strings, metric {}", strings.view().size(), static_cast<int>(metric)));
       const Table table = all_distances(strings.view(), metric);
       for (const std::size_t radius : {0, 1, 2, 3, 6, 11, 90, 170}) {
-        expect_join(strings.view(), table, metric, radius);
+        expect_string_join(strings.view(), table, metric, radius);
       }
-      expect_nearest(strings.view(), table, metric, 12);
+      expect_nearest_strings(strings.view(), table, metric, 12);
     }
   }
 }

@@ -20,7 +20,7 @@ namespace {
 using kernels::Symmetric;
 
 /// A batch loses about one row's cost for each centre, and some more to chance.
-constexpr std::size_t kRowsPerCentre = 64;
+constexpr std::size_t kBatchRowsPerCentre = 64;
 constexpr std::size_t kLeastBatchRows = 512;
 constexpr int kMostDoublings = 16;
 
@@ -64,7 +64,7 @@ class Prover {
     const std::size_t rows = solution_.labels.size();
     DualWitness witness{Proof::spectrum, std::vector<double>(rows), 0.0,
                         std::vector<std::int64_t>(rows, -1)};
-    std::vector<double> bounds(batches_for(kRowsPerCentre * k_));
+    std::vector<double> bounds(batches_for(kBatchRowsPerCentre * k_));
     executor_.for_tracked_blocks(bounds.size(), 1, 1.0, [&](std::size_t batch, std::size_t) {
       const std::vector<Id> members = dealt(batch, bounds.size());
       bounds[batch] =
