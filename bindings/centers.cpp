@@ -11,7 +11,7 @@ namespace lowdist::bindings {
 namespace {
 
 using RowArray = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Pairs = std::vector<std::pair<std::int64_t, std::int64_t>>;
+using QuotaPairs = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
 /// Reads a `_groups.Groups`.
 Groups to_groups(nb::handle groups) {
@@ -19,8 +19,8 @@ Groups to_groups(nb::handle groups) {
           vector_field<std::int32_t>(groups, "of_row")};
 }
 
-Pairs to_pairs(const std::vector<Quota>& quotas) {
-  Pairs pairs;
+QuotaPairs to_pairs(const std::vector<Quota>& quotas) {
+  QuotaPairs pairs;
   for (const Quota& quota : quotas) pairs.emplace_back(quota.least, quota.most);
   return pairs;
 }
@@ -28,7 +28,7 @@ Pairs to_pairs(const std::vector<Quota>& quotas) {
 /// Reads a `_k_center.Constraints`.
 CenterConstraints to_constraints(nb::handle given) {
   std::vector<Quota> quotas;
-  for (const auto& [least, most] : nb::cast<Pairs>(given.attr("quotas")))
+  for (const auto& [least, most] : nb::cast<QuotaPairs>(given.attr("quotas")))
     quotas.push_back({least, most});
   return {to_groups(given.attr("groups")), std::move(quotas),
           nb::cast<std::int64_t>(given.attr("min_size")),

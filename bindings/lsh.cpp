@@ -57,7 +57,7 @@ Method to_method(std::string_view name) {
               std::string(name) + '"');
 }
 
-void bind_index(nb::module_& module) {
+void bind_lsh_index(nb::module_& module) {
   nb::class_<lsh::Index>(module, "LshIndex")
       .def(
           "__init__",
@@ -131,7 +131,7 @@ void bind_table(nb::module_& module) {
       .def_prop_ro("guaranteed", &OneProbeTable::guaranteed)
       .def_prop_ro("bytes", &OneProbeTable::bytes)
       .def("query", [](const OneProbeTable& self, nb::handle queries, nb::handle run) {
-        Matches found =
+        lsh::Matches found =
             call_with(queries, run, [&](const auto&... call) { return self.query(call...); });
         return nb::make_tuple(to_array(std::move(found.distances)),
                               to_array(std::move(found.rows)));
@@ -142,7 +142,7 @@ void bind_table(nb::module_& module) {
 
 void bind_lsh(nb::module_& module) {
   bind_families(module);
-  bind_index(module);
+  bind_lsh_index(module);
   bind_sketch(module);
   bind_table(module);
 }

@@ -20,7 +20,7 @@ constexpr double kMostSpareSites = 40.0;
 constexpr double kNewSites = 10.0;
 constexpr double kSitesWorthBoxes = 1500.0;
 
-constexpr std::size_t kFirstIterations = 120;
+constexpr std::size_t kFirstSetIterations = 120;
 constexpr std::size_t kMostIterations = 8000;
 
 /// Keeps the cheapest row of each run, or a random one if they cost the same.
@@ -241,7 +241,7 @@ class Generator {
   std::vector<Id> known_;  ///< The best centres so far, as ascending rows of the working sites.
   std::optional<DualPoint> point_;
   std::optional<Network> all_sites_;
-  std::size_t iterations_ = kFirstIterations;
+  std::size_t iterations_ = kFirstSetIterations;
   Solution best_;
 };
 

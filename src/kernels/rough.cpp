@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
 namespace {
 
-using kernels::kStrip;
+using kernels::kSiteStrip;
 using kernels::kTileSites;
 using kernels::RoughTile;
 
@@ -28,12 +28,13 @@ void rough_keys(const RoughTile& tile, std::size_t first, RoughKeys& keys) {
   for (std::size_t row = 0; row < kRows; ++row) {
     rows[row] = tile.rows[std::min(first + row, tile.rows.size() - 1)];
   }
-  for (std::size_t site = 0; site < tile.strips * kStrip; site += kFloatLanes) {
-    const float* column = tile.sites + site / kStrip * kStrip * tile.dims + site % kStrip;
+  for (std::size_t site = 0; site < tile.strips * kSiteStrip; site += kFloatLanes) {
+    const float* column =
+        tile.sites + site / kSiteStrip * kSiteStrip * tile.dims + site % kSiteStrip;
     Floats sums[kRows];
     for (Floats& sum : sums) sum = hn::Zero(kFloats);
     for (std::size_t dim = 0; dim < tile.dims; ++dim) {
-      const Floats values = hn::LoadU(kFloats, column + dim * kStrip);
+      const Floats values = hn::LoadU(kFloats, column + dim * kSiteStrip);
 #pragma GCC unroll 8
       for (std::size_t row = 0; row < kRows; ++row) {
         sums[row] =
@@ -70,13 +71,13 @@ HWY_INLINE std::uint64_t bits_within(const float* keys, Floats base, const float
 
 void mark_within(const RoughTile& tile, const float* site_limits, std::uint64_t* marks) {
   mark_rows(tile, marks, [&](std::size_t /*row*/, const float* keys) HWY_ATTR {
-    return bits_within(keys, hn::Zero(kFloats), site_limits, tile.strips * kStrip);
+    return bits_within(keys, hn::Zero(kFloats), site_limits, tile.strips * kSiteStrip);
   });
 }
 
 void mark_nearest(const RoughTile& tile, float growth, const float* site_slack,
                   const float* row_limits, std::uint64_t* marks) {
-  const std::size_t sites = tile.strips * kStrip;
+  const std::size_t sites = tile.strips * kSiteStrip;
   const Floats grow = hn::Set(kFloats, growth);
   mark_rows(tile, marks, [&](std::size_t row, const float* keys) HWY_ATTR {
     Floats least = hn::Set(kFloats, row_limits[row]);

@@ -8,10 +8,10 @@
 
 namespace lowdist::kernels {
 
-/// Sites lie in strips: element `dim * kStrip + lane` of a strip is one site's coordinate.
-inline constexpr std::size_t kStrip = 16;
+/// Sites lie in strips: element `dim * kSiteStrip + lane` of a strip is one site's coordinate.
+inline constexpr std::size_t kSiteStrip = 16;
 inline constexpr std::size_t kTileStrips = 4;
-inline constexpr std::size_t kTileSites = kStrip * kTileStrips;
+inline constexpr std::size_t kTileSites = kSiteStrip * kTileStrips;
 
 /// Rows against up to kTileSites sites, whose keys are summed in floats. Each kernel writes a word
 /// for each row, with a bit for each site. Bits past the last site mean nothing.

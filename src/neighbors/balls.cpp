@@ -54,7 +54,7 @@ const Sweep& Balls::sweep() { return sweep_ ? *sweep_ : sweep_.emplace(space_, e
 void Balls::scan_with(std::span<const Id> sites, Among among, Visitor& visitor) {
   const bool tree_serves =
       !among && space_.norm() != Norm::hamming && space_.points().dims <= kTreeDims;
-  if (!tree_serves || (swept_sites_ += round_up(sites.size(), kernels::kStrip)) < kTreeSweeps) {
+  if (!tree_serves || (swept_sites_ += round_up(sites.size(), kernels::kSiteStrip)) < kTreeSweeps) {
     return sweep().scan(sites, among, visitor, executor_);
   }
   if (!tree_) {

@@ -12,7 +12,7 @@
 namespace lowdist::neighbors {
 namespace {
 
-using kernels::kStrip;
+using kernels::kSiteStrip;
 using kernels::kTileSites;
 
 /// Rows up to this long are converted once, and meet a whole tile of sites at a time.
@@ -96,14 +96,14 @@ void Sweep::add(Sites& sites, Id row) const {
   const std::size_t place = sites.rows_.size();
   sites.rows_.push_back(row);
   if (!is_rough()) return;
-  if (place % kStrip == 0) {
-    sites.strips_.resize((place + kStrip) * dims_);
-    sites.slack_.resize(place + kStrip, std::numeric_limits<float>::infinity());
+  if (place % kSiteStrip == 0) {
+    sites.strips_.resize((place + kSiteStrip) * dims_);
+    sites.slack_.resize(place + kSiteStrip, std::numeric_limits<float>::infinity());
   }
   const float* values = nullptr;
   load({&row, 1}, &values);
-  float* lane = &sites.strips_[place / kStrip * kStrip * dims_ + place % kStrip];
-  for (std::size_t dim = 0; dim < dims_; ++dim) lane[dim * kStrip] = values[dim];
+  float* lane = &sites.strips_[place / kSiteStrip * kSiteStrip * dims_ + place % kSiteStrip];
+  for (std::size_t dim = 0; dim < dims_; ++dim) lane[dim * kSiteStrip] = values[dim];
 
   // Rounding moves a pair's length by 2^-23 of the site's own and 2^-24 of itself. For squares,
   // (a + b)^2 <= (1 + t) a^2 + (1 + 1/t) b^2 with t = 2^-12 splits that into growth and slack.
@@ -125,7 +125,7 @@ Sweep::Sites Sweep::sites(std::span<const Id> rows) const {
 kernels::RoughTile Sweep::tile(std::span<const float* const> rows, const Sites& sites,
                                std::size_t begin, std::size_t end) const {
   return {space_.norm(), dims_, rows, &sites.strips_[begin * dims_],
-          divide_up(end - begin, kStrip)};
+          divide_up(end - begin, kSiteStrip)};
 }
 
 float Sweep::rough_limit(double key) const {
@@ -172,14 +172,14 @@ void Sweep::visit_marked(Id row, const Sites& sites, std::size_t first, std::uin
 void Sweep::approach(std::span<const Id> rows, const Sites& sites, double floor,
                      std::span<Nearest> nearest, Executor& executor) const {
   const std::size_t count = sites.rows_.size();
-  const std::size_t step = dims_ > kMostConverted ? kStrip : kTileSites;
+  const std::size_t step = dims_ > kMostConverted ? kSiteStrip : kTileSites;
   const float* loaded[kMaxBlock];
   load(rows, loaded);
   std::size_t begin = count;
   for (const Id row : rows) begin = std::min<std::size_t>(begin, nearest[row].seen);
 
   std::size_t open = rows.size();
-  for (begin -= begin % kStrip; begin < count && open > 0; begin += step) {
+  for (begin -= begin % kSiteStrip; begin < count && open > 0; begin += step) {
     if (begin % (16 * kTileSites) >= 15 * kTileSites) executor.poll();
     const std::size_t end = std::min(begin + step, count);
     Id asking[kMaxBlock];
@@ -257,11 +257,12 @@ void Sweep::scan_tile(std::span<const Id> site_rows, std::size_t first_slot,
 
 void Sweep::scan(std::span<const Id> sites, std::optional<std::span<const Id>> among,
                  Visitor& visitor, Executor& executor) const {
-  const std::size_t share = round_up(divide_up(sites.size(), executor.threads()), kStrip);
-  executor.for_blocks(
-      sites.size(), std::clamp(share, kStrip, kTileSites), [&](std::size_t begin, std::size_t end) {
-        scan_tile(sites.subspan(begin, end - begin), begin, among, visitor, executor);
-      });
+  const std::size_t share = round_up(divide_up(sites.size(), executor.threads()), kSiteStrip);
+  executor.for_blocks(sites.size(), std::clamp(share, kSiteStrip, kTileSites),
+                      [&](std::size_t begin, std::size_t end) {
+                        scan_tile(sites.subspan(begin, end - begin), begin, among, visitor,
+                                  executor);
+                      });
 }
 
 }  // namespace lowdist::neighbors

@@ -22,7 +22,7 @@ constexpr std::int64_t kMaxHashes = 1 << 24;
 constexpr std::int64_t kMaxDim = 1 << 14;
 /// Random numbers in all the functions together.
 constexpr std::size_t kMaxEntries = std::size_t{1} << 27;
-constexpr std::size_t kStrip = kernels::kStrip<double>;
+constexpr std::size_t kDoubleStrip = kernels::kStrip<double>;
 constexpr std::size_t kRounds = 3;
 /// Shorter transforms mix sparse rows too poorly to follow the formula.
 constexpr std::size_t kLeastPadded = 256;
@@ -101,7 +101,7 @@ Hashes::Hashes(const lsh::FamilyOptions& options)
                           [&] { return random.below(2) == 0 ? 1.0F : -1.0F; });
   } else {
     outputs_ = count() * dim;
-    directions_ = drawn<double>(round_up(outputs_, kStrip) * columns_, [&] {
+    directions_ = drawn<double>(round_up(outputs_, kDoubleStrip) * columns_, [&] {
       return family == Family::cauchy ? std::tan(std::numbers::pi * (random.uniform() - 0.5))
                                       : random.normal();
     });
@@ -116,16 +116,17 @@ std::size_t Hashes::block() const {
 
 Buffer<double> Hashes::project(const Rows& rows, std::span<const Id> ids) const {
   constexpr std::size_t kRun = 128;  // Columns whose strips fit the first-level cache.
-  const std::size_t stride = round_up(outputs_, kStrip);
+  const std::size_t stride = round_up(outputs_, kDoubleStrip);
   Buffer<double> values(ids.size() * columns_);
   for (std::size_t index = 0; index < ids.size(); ++index) {
     rows.read(ids[index], &values[index * columns_]);
   }
   Buffer<double> products(ids.size() * stride, 0.0);
   for (std::size_t column = 0; column < columns_; column += kRun) {
-    for (std::size_t output = 0; output < stride; output += kStrip) {
+    for (std::size_t output = 0; output < stride; output += kDoubleStrip) {
       kernels::add_products(kernels::StripProduct<double>{
-          &values[column], columns_, ids.size(), &directions_[output * columns_ + column * kStrip],
+          &values[column], columns_, ids.size(),
+          &directions_[output * columns_ + column * kDoubleStrip],
           std::min(kRun, columns_ - column), &products[output], stride});
     }
   }

@@ -12,16 +12,16 @@ namespace {
 constexpr std::size_t kShortVector = 256;
 
 /// Keeps the maps independent of each other, and of whatever else uses the same seed.
-enum class Family : std::uint64_t { hadamard = 1, gaussian = 2, sparse = 3 };
+enum class MapFamily : std::uint64_t { hadamard = 1, gaussian = 2, sparse = 3 };
 
-std::uint64_t key_of(Family family, std::uint64_t seed) {
+std::uint64_t key_of(MapFamily family, std::uint64_t seed) {
   return mix_bits(mix_bits(seed) + static_cast<std::uint64_t>(family));
 }
 
 }  // namespace
 
 void gaussian_column(std::uint64_t seed, std::uint64_t input, std::span<float> column) {
-  Random random(key_of(Family::gaussian, seed), input);
+  Random random(key_of(MapFamily::gaussian, seed), input);
   // Marsaglia's polar method turns a point of the unit disc into two normals.
   for (std::size_t index = 0; index < column.size();) {
     const std::uint64_t bits = random.bits();
@@ -36,7 +36,7 @@ void gaussian_column(std::uint64_t seed, std::uint64_t input, std::span<float> c
 }
 
 SparseSigns::SparseSigns(std::size_t outputs, std::size_t sparsity, std::uint64_t seed)
-    : starts_(sparsity + 1), key_(key_of(Family::sparse, seed)) {
+    : starts_(sparsity + 1), key_(key_of(MapFamily::sparse, seed)) {
   for (std::size_t block = 0; block <= sparsity; ++block) {
     starts_[block] = static_cast<std::uint32_t>(block * outputs / sparsity);
   }
@@ -64,7 +64,7 @@ SampledHadamard<T>::SampledHadamard(std::size_t inputs, std::size_t outputs, std
       signs_(rounds_ * padded_),
       scale_(static_cast<T>(
           1.0 / std::sqrt(static_cast<double>(outputs * padded_ * (rounds_ == 3 ? padded_ : 1))))) {
-  Random random(key_of(Family::hadamard, seed), 0);
+  Random random(key_of(MapFamily::hadamard, seed), 0);
   for (T& sign : signs_) sign = static_cast<T>(1 - 2 * static_cast<int>(random.bits() & 1));
   // Selection sampling, which leaves the positions in order.
   for (Id position = 0; kept_.size() < outputs; ++position) {

@@ -18,7 +18,7 @@ namespace {
 
 /// Larger pairs of sets get the whole solver, which cannot stop at a cutoff.
 constexpr std::size_t kTableWork = std::size_t{1} << 25;
-constexpr std::size_t kTablePairs = std::size_t{1} << 19;
+constexpr std::size_t kSetTablePairs = std::size_t{1} << 19;
 /// A bound is lowered by this factor, so that no rounding puts it above a computed distance.
 constexpr double kShrink = 1.0 - 1e-9;
 
@@ -121,7 +121,7 @@ class EmdQuery final : public search::BoundedQuery {
     const Sides<WeightedRows> pair = {queries_[query_], sets_[item]};
     const Sides<std::span<const double>> masses = {queries_.masses(query_), sets_.masses(item)};
     const std::size_t pairs = masses[0].size() * masses[1].size();
-    if (pairs > std::min(kTablePairs, kTableWork / pair[0].points.dims)) {
+    if (pairs > std::min(kSetTablePairs, kTableWork / pair[0].points.dims)) {
       const RunOptions run{.threads = 1, .progress = [&](auto...) { executor_.poll(); }};
       const Transport plan =
           emd(queries_.sets()[query_], sets_.sets()[item], {masses[0], masses[1], true},

@@ -50,7 +50,7 @@ std::vector<Pair> by_distance(std::vector<Pair> pairs) {
   return pairs;
 }
 
-std::vector<Pair> streamed(const Items& items, double radius, std::size_t size,
+std::vector<Pair> streamed(const JoinItems& items, double radius, std::size_t size,
                            const JoinOptions& options) {
   PairStream stream(items, radius, options);
   std::vector<Pair> list;
@@ -77,8 +77,8 @@ NearDuplicates duplicates_from(const std::vector<Pair>& pairs, std::size_t rows)
 }
 
 /// Every form of the join gives these pairs, which are in row order.
-void expect_join(const Items& items, std::size_t rows, double radius, const JoinOptions& options,
-                 const std::vector<Pair>& right) {
+void expect_join(const JoinItems& items, std::size_t rows, double radius,
+                 const JoinOptions& options, const std::vector<Pair>& right) {
   SCOPED_TRACE(fmt::format("radius {}", radius));
   ASSERT_EQ(listed(similar_pairs(items, radius, options)), right);
   EXPECT_EQ(count_similar_pairs(items, radius, options), std::ssize(right));
