@@ -50,6 +50,8 @@ class Outcome:
     def result(self) -> str:
         target, fastest = self.case.target, (self.peers or [self.lowdist])[0]
         if target is None:
+            if not self.peers:
+                return ""
             return "faster" if self.lowdist.seconds <= fastest.seconds else "**slower**"
         figure = target.figure(self.lowdist, fastest)
         shown = "" if target.figure is speedup else f" ({number(figure)})"
