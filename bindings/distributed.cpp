@@ -71,6 +71,7 @@ void bind_trees(nb::module_& module) {
       .def_prop_ro("method", [](const Tree& tree) { return tree_method_name(tree.method); })
       .def_prop_ro("largest_merges", [](const Tree& tree) {
         std::vector<double> heights;
+        heights.reserve(tree.longest.size());
         for (const distributed::Link& link : tree.longest) heights.push_back(link.weight);
         return heights;
       });

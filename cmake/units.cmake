@@ -12,4 +12,9 @@ function(lowdist_compile_by_folder target)
     endif()
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${LOWDIST_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source file for a header, in which file-local types would be a fault.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_CODE_BEFORE_INCLUDE
+      "#ifndef __clang__\n#pragma GCC diagnostic ignored \"-Wsubobject-linkage\"\n#endif")
+  endif()
 endfunction()

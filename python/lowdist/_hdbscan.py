@@ -186,8 +186,8 @@ def hdbscan(
 ) -> Hdbscan:
     """Find clusters of any shape and density in the rows of `X`, and mark the rest as noise.
 
-    The tree is exact by default, and edges of equal height are cut together, so the clusters and scores do
-    not depend on the order of the rows.
+    The tree is exact by default, and edges of equal height are cut together, so the clusters and
+    scores do not depend on the order of the rows.
 
     Parameters
     ----------

@@ -237,12 +237,14 @@ class Index:
 
     def _rows(self, data: Any, name: str) -> tuple[Points, bool]:
         """The rows, and whether they were given as a single flat one."""
-        if self._names is not None and hasattr(data, "columns"):
-            check_same_columns(self._names, list(data.columns), name)
         flat = np.ndim(data[:1] if isinstance(data, list | tuple) else data) == 1
         single = flat and self.columns > 1
         if single:
-            data = np.asanyarray(data)[np.newaxis]
+            # A DataFrame's row keeps its labels.
+            is_series = hasattr(data, "to_frame")
+            data = data.to_frame().T if is_series else np.asanyarray(data)[np.newaxis]
+        if self._names is not None and hasattr(data, "columns"):
+            check_same_columns(self._names, list(data.columns), name)
         return _points(data, self.metric, name), single
 
 

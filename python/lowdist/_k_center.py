@@ -104,7 +104,8 @@ class KCenter(Result):
         ) + (
             ", the least possible."
             if self.exact
-            else f"; the least possible is at least {self.lower_bound:.7g} (ratio {self.ratio:.4g})."
+            else f"; the least possible is at least {self.lower_bound:.7g} "
+            f"(ratio {self.ratio:.4g})."
         )
 
 

@@ -11,7 +11,7 @@ class Partition(NamedTuple):
     threshold: float = 300.0
     """A cluster becomes a part once its estimated cost is this many opening costs."""
     repair: float = 0.0
-    """At scales of this many times its distance to its rough centre, a row goes with that centre."""
+    """At scales of this many times its distance to its rough centre, a row stays with it."""
     dim: int = 80
     """Wider Euclidean parts are projected to this many columns."""
     bound: bool = True

@@ -196,6 +196,7 @@ class WitnessCheck {
       bool confined;
     };
     std::vector<Finding> findings;
+    findings.reserve(rows.size());
     for (const Id row : rows) findings.push_back({0, district(row) >= 0});
     ruler_.scan(rows, result_.lower_bound, [&](std::size_t slot, Id row) {
       Finding& finding = findings[slot];

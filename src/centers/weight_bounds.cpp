@@ -88,6 +88,7 @@ class Covers {
   /// least. Returns nothing if the weights never become too heavy.
   [[nodiscard]] std::vector<double> fitted(int rounds, Executor& executor) const {
     std::vector<double> weights;
+    weights.reserve(counts_.size());
     for (const Id count : counts_) weights.push_back(1.0 / std::sqrt(1.0 + count));
     for (int round = 0; round < rounds; ++round) {
       executor.poll();

@@ -29,6 +29,7 @@ std::vector<Id> choose_hubs(const Forest& forest, const Groups& groups) {
     first_edges[forest.edges[rank].low] = first_edges[forest.edges[rank].high] = rank;
   }
   std::vector<Id> hubs;
+  hubs.reserve(groups.size());
   for (std::size_t group = 0; group < groups.size(); ++group) {
     hubs.push_back(
         std::ranges::min(groups.members(group), {}, [&](Id row) { return first_edges[row]; }));

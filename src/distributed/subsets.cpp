@@ -39,6 +39,7 @@ Block add_stars(const Block& block, double weight, std::vector<Link>& links, Exe
 
 std::vector<Link> links_of(const Forest& forest) {
   std::vector<Link> links;
+  links.reserve(forest.edges.size());
   for (const LocalEdge& edge : forest.edges) links.push_back(forest.link(edge));
   return links;
 }

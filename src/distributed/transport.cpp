@@ -190,6 +190,7 @@ class Side {
 
   [[nodiscard]] std::vector<double> masses() const {
     std::vector<double> masses;
+    masses.reserve(cells.size());
     for (const Cell& cell : cells) masses.push_back(scale * cell.mass);
     return masses;
   }

@@ -58,8 +58,11 @@ void verify(const Hausdorff& result, PointsView a, PointsView b, const Hausdorff
   const Direction from_a = measure(a, b, options, brute, executor);
   const Direction from_b = options.directed ? Direction{} : measure(b, a, options, brute, executor);
   const Direction& attaining = result.from_b ? from_b : from_a;
+  // A percentile takes on the rounding of the rank above it.
+  const verification::Tolerance tolerance(options.metric);
+  const double rounding = tolerance.around(std::max(from_a.next_rank, from_b.next_rank));
   const auto require = [&](std::string_view what, double claimed, double found) {
-    if (!verification::Tolerance(options.metric).equal(claimed, found)) {
+    if (!tolerance.equal(claimed, found) && !(std::abs(claimed - found) <= rounding)) {
       fail("{} is {}, but the result says {}", what, found, claimed);
     }
   };

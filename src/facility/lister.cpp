@@ -186,6 +186,7 @@ void Lister::scan(std::span<Listing> listings) const {
   std::ranges::sort(collector.slots, {},
                     [&](const Listing* listing) { return guests_[listing->client]; });
   std::vector<Id> guests;
+  guests.reserve(collector.slots.size());
   for (const Listing* listing : collector.slots) guests.push_back(guests_[listing->client]);
   index_.scan_batch(guests, 0, collector, network_.context().executor);
   for (Listing& listing : listings) listing.cut();

@@ -21,7 +21,7 @@ Solution solve_by_cells(const Demand& demand, const Sites& sites, double centers
                         double eps, const Context& context);
 
 /// For many dimensions, where not every place can be priced: the bound of Proof::members.
-Solution solve_in_batches(const Demand& demand, const Sites& sites, std::size_t batches, double eps,
+Solution solve_in_batches(const Demand& demand, const Sites& sites, std::size_t count, double eps,
                           const Context& context);
 
 /// Polishes the centres if they may stand anywhere, and sets the cost.

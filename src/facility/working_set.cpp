@@ -214,6 +214,7 @@ class Generator {
 
   void take_plan(const Network& network, const Plan& plan) {
     std::vector<Id> rows;
+    rows.reserve(plan.open.size());
     for (const Id site : plan.open) rows.push_back(network.site_row(site));
     std::ranges::sort(rows);
     Solution solution(pool_.columns);

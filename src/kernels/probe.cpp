@@ -113,6 +113,7 @@ std::size_t pick_cells(const float* keys, std::size_t count, float limit,
 
 void cut_among_ties(Pile& pile, std::size_t count) {
   std::vector<std::pair<float, Id>> entries;
+  entries.reserve(pile.size);
   for (std::size_t place = 0; place < pile.size; ++place) {
     entries.emplace_back(pile.keys[place], pile.points[place]);
   }
@@ -312,6 +313,7 @@ void scan(const ProbedCell& cell, std::span<const Entrant> entrants,
                                  probers.scratch + index * stride);
     ++index;
   }
+  // NOLINTNEXTLINE(misc-redundant-expression): the two are one type without AVX-512.
   const auto score_rows = kernels::use_vnni() ? &score<VnniProducts> : &score<PlainProducts>;
   const std::size_t panel_words = cell.words * kPanel;
   HWY_ALIGN Scores scores = {};

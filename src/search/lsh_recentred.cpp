@@ -139,6 +139,7 @@ class RecentredLayout final : public LshLayout {
   void visit_clusters(const Rows& queries, std::size_t query, const double* projected,
                       double recall, Candidates& candidates) const {
     std::vector<std::pair<double, std::size_t>> route;
+    route.reserve(clusters_.size());
     for (const Cluster& cluster : clusters_) {
       route.emplace_back(distance_to(queries, query, cluster.centre), route.size());
     }

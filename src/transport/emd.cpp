@@ -108,7 +108,9 @@ void set_bound(Transport& result, std::size_t dims) {
   sum *= 1.0L - static_cast<long double>(dims + 8) * 0x1p-52L;
   result.lower_bound = static_cast<double>(std::clamp<long double>(sum, 0.0L, result.cost));
   result.ratio = result.cost == 0.0 ? 1.0 : result.cost / result.lower_bound;
-  result.exact = result.ratio <= 1.0 + kExactTransportGap;
+  // A mass below the resolution is not moved in full, and the cost then falls short.
+  result.exact =
+      result.ratio <= 1.0 + kExactTransportGap && sum <= result.cost * (1.0L + kExactTransportGap);
 }
 
 Transport solve(PointsView first, PointsView second, const TransportMasses& masses,
@@ -124,7 +126,9 @@ Transport solve(PointsView first, PointsView second, const TransportMasses& mass
   Transport result;
   result.ground = options.ground;
   result.masses = checked_masses(masses, {first.rows(), second.rows()});
-  Sides<std::vector<Mass>> row_masses = whole_masses({result.masses[0], result.masses[1]});
+  // Scaled masses would have lost the exact proportions of counts.
+  Sides<std::vector<Mass>> row_masses =
+      whole_masses({masses.a.value_or(result.masses[0]), masses.b.value_or(result.masses[1])});
   const Merged merged(geometry, row_masses, executor);
   const Nodes& nodes = merged.nodes;
 

@@ -119,6 +119,9 @@ void check_bound(const Transport& result) {
   if (result.exact && ratio > 1.0 + kExactTransportGap) {
     fail("the result claims to be exact, but its ratio is {}", ratio);
   }
+  if (result.exact && proved > result.cost * (1.0L + 2 * kExactTransportGap) + 0x1p-1070L) {
+    fail("the result claims to be exact, but the potentials prove more than its cost");
+  }
 }
 
 /// Whether u + v is at most `cost`, to rounding.
@@ -142,9 +145,8 @@ void check_pairs_of(std::size_t source, const Transport& result, const CheckedCo
 void verify(const Transport& transport, PointsView first, PointsView second,
             const VerifyOptions& options) {
   Executor executor(options.run);
-  // This checks the input.
-  transport::Geometry(first, second, transport.ground.metric, transport::shape_of(transport.ground),
-                      executor);
+  const transport::Geometry checked_input(first, second, transport.ground.metric,
+                                          transport::shape_of(transport.ground), executor);
   check_shapes(transport, {first.rows(), second.rows()});
   check_marginals(transport);
   const CheckedCosts costs(first, second, transport.ground);

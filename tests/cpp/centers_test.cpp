@@ -138,7 +138,7 @@ struct Puzzle {
     for (double& value : points.values) value = shape == 3 ? std::exp(2.0 * value) : value;
     // Far towns that are too small for the picks that they must supply.
     for (std::size_t row = 0; seed % 3 == 0 && row < rows; ++row)
-      points.at(row, 0) += 300.0 * static_cast<double>(row / 3);
+      points.at(row, 0) += 100.0 * static_cast<double>(row - row % 3);
     options.metric = inputs::kMetrics[below(6)];
     for (double& value : points.values)
       value = options.metric == Metric::haversine ? std::fmod(20.0 * value, 90.0) : value;

@@ -51,6 +51,7 @@ double sum(std::span<const double> values) { return std::reduce(values.begin(), 
 TEST(DistributedCenters, KCenterBracketsTheBestSubsetUnderQuotas) {
   constexpr unsigned kRare = 0b0001'0001'0001;
   std::vector<double> groups;
+  groups.reserve(12);
   for (unsigned row = 0; row < 12; ++row) groups.push_back(kRare >> row & 1);
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     const Metric metric = inputs::kMetrics[seed % inputs::kMetrics.size()];
@@ -145,6 +146,7 @@ TEST(DistributedCenters, FacilitiesBracketTheBestSubset) {
 TEST(DistributedCenters, FewLargeAndManySmallClustersBothGetTightBounds) {
   const PointSet points = inputs::gaussian(2400, 2);
   std::vector<double> weights;
+  weights.reserve(points.rows);
   for (std::size_t row = 0; row < points.rows; ++row)
     weights.push_back(static_cast<double>(row % 3));
   for (const double price : {200.0, 0.3}) {

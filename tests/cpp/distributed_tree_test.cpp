@@ -22,6 +22,7 @@ struct Solved {
       : tree(spanning_tree(cluster, cluster.load(points.view(), std::move(ids)), options)) {
     const Columns table = cluster.table(edges(cluster, tree));
     std::vector<Link> links;
+    links.reserve(table.first.size());
     for (std::size_t row = 0; row < table.first.size(); ++row) {
       links.push_back({table.values[row], 0.0, table.first[row], table.second[row]});
     }
@@ -269,6 +270,7 @@ TEST(DistributedTree, TooManyClustersToOrderAreStillNumberedWithoutGaps) {
 TEST(DistributedTree, IdsMayBeAnyDistinctIntegers) {
   const PointSet points = inputs::gaussian(500, 2);
   std::vector<std::int64_t> ids;
+  ids.reserve(points.rows);
   for (std::uint64_t row = 0; row < points.rows; ++row)
     ids.push_back(static_cast<std::int64_t>(row * 0x9E3779B97F4A7C15));
   std::set<std::pair<std::int64_t, std::int64_t>> expected;

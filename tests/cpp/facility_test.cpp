@@ -107,7 +107,8 @@ TEST_P(FacilityKernels, BoundForCentresAnywhereIsBelowEverySolutionOnAGrid) {
     for (double& value : points.values) value = std::clamp(value, -3.0, 3.0) * spread;
     std::vector<double> grid;
     for (int cell = 0; cell < 41 * 41; ++cell) {
-      grid.insert(grid.end(), {(cell / 41 - 20) * 0.1 * spread, (cell % 41 - 20) * 0.1 * spread});
+      grid.insert(grid.end(),
+                  {(std::floor(cell / 41.0) - 20) * 0.1 * spread, (cell % 41 - 20) * 0.1 * spread});
     }
     const auto solve = [&, metric = metric, power = power](std::optional<PointsView> sites) {
       const FacilityOptions options{.metric = metric, .sites = sites};

@@ -43,6 +43,7 @@ class CountingHeaps : public NearestHeaps {
 std::size_t exact_keys_per_query(const PointSet& set, Metric metric) {
   Indexed indexed(set, metric, Search::screen);
   std::vector<Id> queries;
+  queries.reserve(128);
   for (Id point = 0; point < 128; ++point) queries.push_back(point);
   CountingHeaps heaps(*indexed.index, queries.size(), 1);
   indexed.index->scan(queries, heaps, indexed.executor);
@@ -90,6 +91,7 @@ TEST(IndexWork, TheTreeSkipsSubtreesThatLoseATie) {
   for (std::size_t row = 0; row < set.rows; ++row) set.at(row, 0) = row % 2 == 0 ? 0.0 : 100.0;
   Indexed indexed(set, Metric::chebyshev);
   std::vector<Id> sides;
+  sides.reserve(set.rows);
   for (Id point = 0; point < set.rows; ++point) sides.push_back(indexed.index->row(point) % 2);
   indexed.index->set_labels(sides, indexed.executor);
   const std::vector<Id> queries = {5, 15000};

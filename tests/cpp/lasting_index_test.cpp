@@ -95,6 +95,7 @@ TEST_P(LastingIndex, PilesKeepTheLeastByKeyAndThenByPoint) {
     kernels::Pile pile{keys.data(), points.data(), size, 1e9F};
     kernels::keep_least(pile, count);
     std::vector<std::pair<float, Id>> kept;
+    kept.reserve(pile.size);
     for (std::size_t place = 0; place < pile.size; ++place) {
       kept.emplace_back(keys[place], points[place]);
     }

@@ -24,6 +24,7 @@ using Pair = std::tuple<std::int64_t, std::int64_t, double>;
 
 std::vector<Pair> listed(const Pairs& pairs) {
   std::vector<Pair> list;
+  list.reserve(pairs.rows.size());
   for (std::size_t index = 0; index < pairs.rows.size(); ++index) {
     list.emplace_back(pairs.rows[index].first, pairs.rows[index].second, pairs.distances[index]);
   }

@@ -116,3 +116,8 @@ def test_large_sets_are_compared_through_an_index():
     distances, found = ld.nearest_sets(sets, 1)
     assert found.ravel().tolist() == [2, 2, 0]
     assert distances[1, 0] == ld.hausdorff(sets[1], sets[2])
+
+
+def test_a_percentile_below_antipodes_is_verified():
+    A, B = [[0, 0], [0, 180]], [[0, 1e-4]]
+    assert ld.verify(ld.hausdorff_pair(A, B, "haversine", percentile=95), A, B, brute=True)

@@ -328,3 +328,11 @@ def test_the_graph_feeds_a_precomputed_estimator():
     X = embeddings(400, 3)
     piped = make_pipeline(KNeighborsTransformer(n_neighbors=60), DBSCAN(1.2, metric="precomputed"))
     assert np.array_equal(piped.fit_predict(X), DBSCAN(1.2).fit_predict(X))
+
+
+def test_a_data_frames_row_keeps_its_labels():
+    places = pd.DataFrame({"lon": [2.35, -0.13, 48.9], "lat": [48.86, 51.5, 2.4]})
+    distances, rows = ld.Index(places, "haversine").search(places.iloc[0], 1)
+    assert (distances.tolist(), rows.tolist()) == ([0], [0])
+    with pytest.raises(ValueError, match="same order"):
+        ld.Index(places).search(places.iloc[0, ::-1], 1)

@@ -217,3 +217,15 @@ def test_progress_can_cancel_the_simplex():
 
     with pytest.raises(TimeoutError):
         ld.emd(*np.split(datasets.load("mixture-100000x2"), 2), progress=stop)
+
+
+def test_rows_and_their_own_counts_are_no_distance_apart():
+    result = ld.emd([0, 1, 1, 1, 2], [0, 1, 2], None, [1, 3, 1], normalize=True)
+    assert (result.cost, result.exact) == (0, True)
+
+
+def test_a_mass_below_the_resolution_is_not_called_exact():
+    result = ld.emd([0, 1], [0], [1, 2e-18], [1])
+    assert not result.exact
+    with pytest.raises(ValueError, match="prove more than its cost"):
+        ld.verify(replace(result, exact=True), [0, 1], [0])

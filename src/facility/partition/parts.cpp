@@ -179,6 +179,7 @@ RoughSolution solve_roughly(const Demand& demand, double opening_cost, const Con
     reach[row] = 2.0 * std::exp2(std::round(4.0 * std::log2(radii[row])) / 4.0);
   std::ranges::stable_sort(order, {}, [&](Id row) { return reach[row]; });
   std::vector<double> ordered_reach;
+  ordered_reach.reserve(order.size());
   for (const Id row : order) ordered_reach.push_back(reach[row]);
   rough.centers = sketch::greedy_net(order, ordered_reach, first_within(demand, context));
   std::ranges::sort(rough.centers);
