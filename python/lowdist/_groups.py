@@ -16,7 +16,7 @@ Quotas = str | Mapping[Any, int | tuple[int | None, int | None]]
 
 
 class Groups(NamedTuple):
-    names: list[Hashable]
+    names: list[Any]
     """The distinct labels in order. Those from several columns are tuples."""
     of_row: NDArray[np.int32]
     """Each row's position in `names`."""
