@@ -65,10 +65,12 @@ class Outcome:
             self.case.label,
             timing(self.lowdist),
             "<br>".join(map(peer_line, self.peers)),
-            "".join(f"{number(speedup(self.lowdist, peer))}x" for peer in fastest),
+            "".join(
+                f"{'> ' * peer.stopped}{number(speedup(self.lowdist, peer))}x" for peer in fastest
+            ),
             self.case.target.text if self.case.target else "",
             self.result() if agreed else "**void**",
-            ", ".join(map(memory, [self.lowdist, *fastest])),
+            ", ".join(memory(run) for run in (self.lowdist, *fastest) if not run.stopped),
             remark,
             self.lowdist.kernels,
         ]

@@ -54,20 +54,19 @@ HWY_INLINE Farthest farthest_of(const double* keys, const Row* rows) {
 /// Buckets of near rows, under a tree of boxes that each know their farthest row. A new site goes
 /// down to the buckets that it may change, and waits there until one of them could hold the next
 /// pick. Until then, the far corner of its box bounds the bucket's keys.
-template <Norm N>
+template <Norm N, std::size_t FixedDims>
 class BucketTraversal final : public neighbors::Traversal {
  public:
   BucketTraversal(const Rows& rows, Executor& executor)
       : source_(rows),
-        dims_(rows.dims),
         order_(neighbors::z_order(rows, executor)),
         waiting_(divide_up(rows.count, kBucket)),
         bucket_bytes_(sizeof(Bucket) +
-                      dims_ * kBucket * (rows.type == Rows::Type::float32 ? 4 : 8)),
+                      dims() * kBucket * (rows.type == Rows::Type::float32 ? 4 : 8)),
         buckets_(waiting_.size() * bucket_bytes_) {
     for (std::size_t entries = waiting_.size(); levels_.empty() || entries > 1;) {
       entries = divide_up(entries, kFan);
-      levels_.emplace_back(entries * (2 * dims_ + 2) * kFan, kNone);
+      levels_.emplace_back(entries * (2 * dims() + 2) * kFan, kNone);
     }
     executor.for_each(waiting_.size(), 32 * kFan, [&](std::size_t bucket) HWY_ATTR {
       source_.visit(0, [&](const auto* first) HWY_ATTR { fill(bucket, first); });
@@ -79,9 +78,9 @@ class BucketTraversal final : public neighbors::Traversal {
   }
 
   void add(Id site) override {
-    sites_.resize(sites_.size() + dims_);
-    source_.read(site, &sites_[sites_.size() - dims_]);
-    deliver(levels_.size() - 1, 0, static_cast<Id>(sites_.size() / dims_ - 1));
+    sites_.resize(sites_.size() + dims());
+    source_.read(site, &sites_[sites_.size() - dims()]);
+    deliver(levels_.size() - 1, 0, static_cast<Id>(sites_.size() / dims() - 1));
   }
 
   void bar(std::span<const Id> rows) override {
@@ -128,8 +127,10 @@ class BucketTraversal final : public neighbors::Traversal {
     Id count;
   };
 
+  [[nodiscard]] std::size_t dims() const { return FixedDims == 0 ? source_.dims : FixedDims; }
+
   HWY_INLINE Node node(std::size_t level, std::size_t index) {
-    double* start = &levels_[level][index * (2 * dims_ + 2) * kFan];
+    double* start = &levels_[level][index * (2 * dims() + 2) * kFan];
     return {start, start + kFan, start + 2 * kFan};
   }
 
@@ -146,13 +147,13 @@ class BucketTraversal final : public neighbors::Traversal {
       __builtin_prefetch(first_row + order_[std::min(place + kBucket, last)] * source_.stride);
       filled.keys[lane] = place <= last ? kInfinity : kNone;
       const Id row = filled.rows[lane] = order_[std::min(place, last)];
-      for (std::size_t dim = 0; dim < dims_; ++dim) {
+      for (std::size_t dim = 0; dim < dims(); ++dim) {
         filled.template coordinates<T>(dim)[lane] = first_row[row * source_.stride + dim];
       }
     }
     const Node parent = node(0, index / kFan);
     parent.keys[index % kFan] = kInfinity;
-    for (std::size_t dim = 0; dim < dims_; ++dim) {
+    for (std::size_t dim = 0; dim < dims(); ++dim) {
       const T* values = filled.template coordinates<T>(dim);
       Doubles low = load_doubles(values);
       Doubles high = low;
@@ -173,7 +174,7 @@ class BucketTraversal final : public neighbors::Traversal {
     const double* inner = node(level - 1, entry).boxes + child % kFan;
     const Node parent = node(level, entry / kFan);
     parent.keys[entry % kFan] = kInfinity;
-    for (std::size_t side = 0; side < 2 * dims_; ++side) {
+    for (std::size_t side = 0; side < 2 * dims(); ++side) {
       double& end = parent.boxes[side * kFan + entry % kFan];
       const double value = inner[side * kFan];
       if (child % kFan == 0 || (side % 2 == 0 ? value < end : value > end)) end = value;
@@ -188,14 +189,14 @@ class BucketTraversal final : public neighbors::Traversal {
   /// Box keys round as row keys do, so they bound them to the bit.
   Farthest deliver(std::size_t level, std::size_t index, Id site) {
     const Node at = node(level, index);
-    const double* point = &sites_[site * dims_];
+    const double* point = &sites_[site * dims()];
     HWY_ALIGN double gaps[kFan];
     HWY_ALIGN double corners[kFan];
     unsigned touched = 0;
     for (std::size_t lane = 0; lane < kFan; lane += kDoubleLanes) {
       Doubles gap = hn::Zero(kDoubles);
       Doubles corner = gap;
-      for (std::size_t dim = 0; dim < dims_; ++dim) {
+      for (std::size_t dim = 0; dim < dims(); ++dim) {
         const Doubles value = hn::Set(kDoubles, point[dim]);
         const Doubles below = hn::Sub(load_doubles(at.boxes + 2 * dim * kFan + lane), value);
         const Doubles above = hn::Sub(value, load_doubles(at.boxes + (2 * dim + 1) * kFan + lane));
@@ -243,7 +244,7 @@ class BucketTraversal final : public neighbors::Traversal {
     for (std::size_t first = 0; first < kBucket; first += kVectors * kDoubleLanes) {
       Doubles sums[kVectors];
       for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
-      for (std::size_t dim = 0; dim < dims_; ++dim) {
+      for (std::size_t dim = 0; dim < dims(); ++dim) {
         const T* values = rows.template coordinates<T>(dim) + first;
         for (std::size_t part = 0; part < kVectors; ++part) {
           sums[part] = accumulate<N>(sums[part], hn::Sub(load_doubles(values + part * kDoubleLanes),
@@ -265,9 +266,9 @@ class BucketTraversal final : public neighbors::Traversal {
     drop_beyond(waiting, bound);
     for (const Id site : std::span(waiting.sites, std::exchange(waiting.count, 0))) {
       if (source_.type == Rows::Type::float32) {
-        lower_keys<float>(rows, &sites_[site * dims_]);
+        lower_keys<float>(rows, &sites_[site * dims()]);
       } else {
-        lower_keys<double>(rows, &sites_[site * dims_]);
+        lower_keys<double>(rows, &sites_[site * dims()]);
       }
     }
     return farthest_of<kBucket>(rows.keys, rows.rows);
@@ -293,7 +294,6 @@ class BucketTraversal final : public neighbors::Traversal {
   }
 
   const Rows& source_;
-  std::size_t dims_;
   Buffer<Id> order_;
   std::vector<Id> places_;  ///< The inverse of the order.
   Buffer<Waiting> waiting_;
@@ -305,8 +305,12 @@ class BucketTraversal final : public neighbors::Traversal {
 
 std::unique_ptr<neighbors::Traversal> traverse_buckets(const neighbors::Space& space,
                                                        Executor& executor) {
+  // Point clouds, and places on the globe.
+  if (space.norm() == Norm::l2 && space.points().dims == 3) {
+    return std::make_unique<BucketTraversal<Norm::l2, 3>>(space.points(), executor);
+  }
   return with_norm(space.norm(), [&](auto norm) HWY_ATTR -> std::unique_ptr<neighbors::Traversal> {
-    return std::make_unique<BucketTraversal<norm()>>(space.points(), executor);
+    return std::make_unique<BucketTraversal<norm(), 0>>(space.points(), executor);
   });
 }
 
