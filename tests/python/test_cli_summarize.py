@@ -62,12 +62,13 @@ def test_listed_quotas_and_required_lines(summarize):
     assert {"p000", "p119"} <= set(picks.name)
 
 
-def test_letter_case_and_spaces_make_no_new_group(summarize):
+@pytest.mark.parametrize("spelling", ["f ", "F.", "\N{FULLWIDTH LATIN CAPITAL LETTER F}"])
+def test_another_spelling_makes_no_new_group(summarize, spelling):
     clean = json.loads(summarize(f"{FAIR} --json").out)
-    typed = PEOPLE.sex.where(PEOPLE.index % 5 > 0, PEOPLE.sex.str.lower() + " ")
+    typed = PEOPLE.sex.where(PEOPLE.index % 5 > 0, PEOPLE.sex.replace("F", spelling))
     messy = json.loads(summarize(f"{FAIR} --json", PEOPLE.assign(sex=typed)).out)
     assert (messy["picks"], messy["groups"]) == (clean["picks"], clean["groups"])
-    assert "Letter case is ignored in sex" in messy["notices"][0]
+    assert "joined a commoner spelling" in messy["notices"][0]
 
 
 def test_dropped_rows_do_not_shift_the_groups_or_the_picks(summarize):

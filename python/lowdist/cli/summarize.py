@@ -27,12 +27,14 @@ def _quotas(text: str) -> Quotas:
         raise argparse.ArgumentTypeError(
             f"needs proportional, equal, or a list such as a=3,b=2:5,c=1:, not {text!r}"
         )
+    from lowdist.tables import label_key
+
     found = re.findall(_QUOTA, text)
     quotas = {
         name: (int(least or 0), None if most == ":" else int(most[1:] or least))
         for name, least, most in found
     }
-    if len({" ".join(name.split()).casefold() for name in quotas}) < len(found):
+    if len(set(map(label_key, quotas))) < len(found):
         raise argparse.ArgumentTypeError(f"names a group twice in {text!r}")
     return quotas
 

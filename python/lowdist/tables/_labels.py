@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,8 +16,8 @@ _BLANK = "(blank)"
 
 
 def label_key(text: str) -> str:
-    """What labels that differ only in spaces and letter case have in common."""
-    return " ".join(text.split()).casefold()
+    """What labels that differ only in spaces, case, Unicode form or a final full stop share."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold().removesuffix(".")
 
 
 def read_labels(table: Table, wanted: str) -> tuple[dict[str, pa.Array], list[str]]:
@@ -34,7 +36,7 @@ def read_labels(table: Table, wanted: str) -> tuple[dict[str, pa.Array], list[st
         labels = [usual[label_key(text)] for text in typed]
         merged = {quoted(text) for text, label in zip(typed, labels, strict=True) if text != label}
         if merged:
-            notices.append(f"Letter case is ignored in {name}, as in {listed(sorted(merged), 3)}.")
+            notices.append(f"In {name}, {listed(sorted(merged), 3)} joined a commoner spelling.")
         if blanks := int(counts[np.array(labels) == _BLANK].sum()):
             notices.append(f"{name} is empty in {counted(blanks, 'row')}, taken as {_BLANK}.")
         columns[name] = pa.array(labels).take(coded.indices)
