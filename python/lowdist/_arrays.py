@@ -37,7 +37,7 @@ def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
     return np.require(array, requirements=["C", "A"])
 
 
-def as_rows(given: ArrayLike, name: str, count: int) -> Integers:
+def as_row_numbers(given: ArrayLike, name: str, count: int) -> Integers:
     """Return row numbers from one, several, or a mask of all `count` rows."""
     rows = np.atleast_1d(np.asarray(sorted(given) if isinstance(given, set) else given))
     if rows.dtype.kind == "b" and rows.shape == (count,):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lowdist import _core
-from lowdist._arrays import Floats, Integers, Points, as_points, as_rows
+from lowdist._arrays import Floats, Integers, Points, as_points, as_row_numbers
 from lowdist._result import Result, counted
 from lowdist._run import DEFAULT_MEMORY, Progress, RunOptions, as_count, as_name, run_options
 
@@ -92,7 +92,7 @@ def farthest_first(
     fields = _core.farthest_first(
         points,
         as_count(k, "k", len(points)),
-        as_rows(start, "start", len(points)),
+        as_row_numbers(start, "start", len(points)),
         as_name(metric, "metric"),
         run,
     )

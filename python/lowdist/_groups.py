@@ -23,14 +23,14 @@ class Groups(NamedTuple):
 
     @property
     def texts(self) -> list[str]:
-        return [_text(name) for name in self.names]
+        return [group_text(name) for name in self.names]
 
     @property
     def sizes(self) -> list[int]:
         return list(np.bincount(self.of_row).tolist())
 
 
-def _text(name: Hashable) -> str:
+def group_text(name: Hashable) -> str:
     return "/".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
 
@@ -92,28 +92,28 @@ def as_quotas(
     if quotas == "proportional":
         return _core.proportional_quotas(sizes, k)
     if quotas == "equal":
-        return _core.equal_quotas([_text(name) for name in names], sizes, k)
+        return _core.equal_quotas([group_text(name) for name in names], sizes, k)
     raise ValueError(f'quotas must be "proportional", "equal" or a dict, but it is {quotas!r}')
 
 
 def _listed_quotas(quotas: Mapping[Any, Any], names: list[Hashable]) -> list[tuple[int, int]]:
     if not names:
         raise ValueError("quotas need groups: one label for each row")
-    texts = [_text(name) for name in names]
+    texts = [group_text(name) for name in names]
     places = {name: place for keys in (texts, names) for place, name in enumerate(keys)}
     given: dict[int, tuple[int, int]] = {}
     for name, quota in quotas.items():
         if name not in places:
-            close = difflib.get_close_matches(_text(name), texts, 1, 0)
+            close = difflib.get_close_matches(group_text(name), texts, 1, 0)
             raise ValueError(
-                f'quotas names group "{_text(name)}", which has no rows. '
+                f'quotas names group "{group_text(name)}", which has no rows. '
                 f'Remove it, or correct it; the most similar group is "{close[0]}"'
             )
         if places[name] in given:
-            raise ValueError(f'quotas names group "{_text(name)}" twice')
+            raise ValueError(f'quotas names group "{group_text(name)}" twice')
         is_pair = isinstance(quota, tuple | list | np.ndarray) and len(quota) == 2
         least, most = quota if is_pair else (quota, quota)
-        what = f'the quota of group "{_text(name)}"'
+        what = f'the quota of group "{group_text(name)}"'
         given[places[name]] = (
             0 if least is None else as_integer(least, what),
             UNLIMITED if most is None or most == np.inf else as_integer(most, what),

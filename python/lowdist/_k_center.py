@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lowdist import _core
-from lowdist._arrays import Floats, Integers, as_points, as_rows
+from lowdist._arrays import Floats, Integers, as_points, as_row_numbers
 from lowdist._groups import Groups, Quotas, as_groups, as_quotas
 from lowdist._result import Result, counted
 from lowdist._run import (
@@ -184,7 +184,7 @@ def k_center(
         numbered,
         [] if quotas is None else as_quotas(quotas, numbered.names, numbered.sizes, k),
         as_count(min_size, "min_size", len(points)),
-        as_rows([] if required is None else required, "required", len(points)),
+        as_row_numbers([] if required is None else required, "required", len(points)),
         as_count(outliers, "outliers", len(points)),
     )
     fields, witness = _core.k_center(

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 import lowdist
-from lowdist._groups import _text
+from lowdist._groups import group_text
 from lowdist.cli._spark import spark_job
 from lowdist.tables import counted, listed, unique_names
 
@@ -61,7 +61,7 @@ def summarize(args: argparse.Namespace) -> None:
             table = pa.table([rows, np.arange(len(rows)), sizes], ["row", "pick", "size"])
             job.write_rows(args.output, job.spark.createDataFrame(table), ["pick", "pick_size"])
             job.write_rows(args.labels, picks.labels, ["pick", "pick_distance"])
-        shares = [{"group": _text(name), "picks": n} for name, n in picks.group_counts.items()]
+        shares = [{"group": group_text(name), "picks": n} for name, n in picks.group_counts.items()]
         facts = {"metric": picks.metric, "picks": rows.tolist(), "sizes": sizes.tolist()}
         by_group = listed([f"{share['group']} {share['picks']}" for share in shares], 40)
         lines = [f"Picked {counted(len(rows), 'row')}" + f": {by_group}" * bool(shares)]

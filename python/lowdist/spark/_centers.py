@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from lowdist import _core
 from lowdist._arrays import Floats, Integers, as_points
-from lowdist._groups import UNLIMITED, Quotas, _text, as_quotas
+from lowdist._groups import UNLIMITED, Quotas, as_quotas, group_text
 from lowdist._result import counted
 from lowdist._run import DEFAULT_MEMORY, Progress, RunOptions, as_integer, as_real, run_options
 from lowdist.spark._cluster import Cached, SparkCluster
@@ -107,7 +107,7 @@ def k_center(
     elif quotas is not None:
         raise ValueError("quotas need groups: the columns that give each row's group")
     with vectors.on_cluster(run, tag) as (cluster, rows):
-        texts = [_text(name) for name in names]
+        texts = [group_text(name) for name in names]
         fields = _core.distributed_k_center(cluster, rows, k, vectors.metric, texts, limits, run)
     result = Centers(cluster, fields, vectors.metric)
     result.group_counts = {name: int(sum(fields["groups"] == i)) for i, name in enumerate(names)}

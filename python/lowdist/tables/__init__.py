@@ -1,5 +1,6 @@
 """Reads and writes users' files. Unlike `import lowdist`, importing this loads pyarrow."""
 
+from lowdist._result import counted
 from lowdist.tables._choose import find_columns
 from lowdist.tables._files import check_destinations, check_suffix, whole_file
 from lowdist.tables._labels import label_key, read_labels
@@ -7,7 +8,7 @@ from lowdist.tables._read import read_table
 from lowdist.tables._sheet import TextOptions, unique_names
 from lowdist.tables._strings import read_strings
 from lowdist.tables._table import Table
-from lowdist.tables._words import counted, listed
+from lowdist.tables._words import listed
 from lowdist.tables._write import TABLE_SUFFIXES, write_columns, write_rows
 
 __all__ = [

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lowdist._result import counted
 from lowdist.tables._notation import tidy
 from lowdist.tables._sheet import Sheet
-from lowdist.tables._words import counted, quoted
+from lowdist.tables._words import quoted
 
 _EXACT_INTEGERS = 2**53
 

@@ -15,13 +15,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from lowdist._result import counted
 from lowdist.tables._layout import Layout, find_layout
 from lowdist.tables._notation import BLANKS, is_number, is_word, tidy
 from lowdist.tables._records import COMMENT, split_records, text_lines
 from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source
 from lowdist.tables._text_layout import find_text_layout
-from lowdist.tables._words import counted, listed, quoted
+from lowdist.tables._words import listed, quoted
 
 # Judging by how the text reads, the library mistakes tables in Windows-1252, and even in UTF-8,
 # for other encodings. So it gets no text to judge, and takes the first of these that fits.

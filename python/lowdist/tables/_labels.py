@@ -7,9 +7,10 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 
+from lowdist._result import counted
 from lowdist.tables._choose import find_columns
 from lowdist.tables._table import Table
-from lowdist.tables._words import counted, listed, quoted
+from lowdist.tables._words import listed, quoted
 from lowdist.tables._write import as_text
 
 _BLANK = "(blank)"

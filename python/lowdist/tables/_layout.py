@@ -9,12 +9,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from lowdist._result import counted
 from lowdist.tables._header import commented_header, find_header, first_data_line
 from lowdist.tables._notation import is_number, is_word, tidy
 from lowdist.tables._records import COMMENT, Record, text_lines
 from lowdist.tables._sample import Sample
 from lowdist.tables._sheet import TextOptions
-from lowdist.tables._words import counted, listed, quoted
+from lowdist.tables._words import listed, quoted
 
 _DELIMITERS = "\t;|, "  # In order of preference.
 NO_DELIMITER = "\x1f"  # For a file of one column.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from lowdist._names import fold
+from lowdist._result import counted
 from lowdist.tables._layout import NO_DELIMITER, Layout, top_lines
 from lowdist.tables._records import Record, has_padded_quotes, split_records
 from lowdist.tables._sheet import TextOptions
-from lowdist.tables._words import counted, quoted
+from lowdist.tables._words import quoted
 
 # Blanks are part of a text. The last of these is for a file of one column.
 _DELIMITERS = "\t;|," + NO_DELIMITER
