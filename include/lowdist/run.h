@@ -20,6 +20,9 @@ enum class Search {
   screen,  ///< A scan of byte codes, for many dimensions.
 };
 
+/// Where neighbours are searched. Both give the same exact answers.
+enum class Device { cpu, cuda };
+
 /// How a call runs. None of these changes an exact answer.
 struct RunOptions {
   /// Zero uses every available core, or OMP_NUM_THREADS if that is set.
@@ -29,6 +32,7 @@ struct RunOptions {
   std::size_t memory = std::size_t{1} << 30;
   Search search = Search::automatic;
   ProgressCallback progress = nullptr;
+  Device device = Device::cpu;
 };
 
 /// The kernel sets that this processor can run, fastest first, from "avx512vnni", "avx512",
