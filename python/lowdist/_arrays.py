@@ -17,12 +17,18 @@ Points = NDArray[np.floating[Any]]
 _EXACT_INTEGERS = 2**53
 
 
+def as_array(data: ArrayLike, name: str) -> Points:
+    """Return a matrix of float32 or float64 in whatever layout. A flat array is one column."""
+    array = _from_frame(data, name) if hasattr(data, "iloc") else _from_array(data, name)
+    return _as_floats(array, name)
+
+
 def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
     """Return rows of float32 or float64 with adjacent columns. A flat array is one column.
 
     For haversine, columns that are named as longitude and latitude are put the other way round.
     """
-    array = _from_frame(data, name) if hasattr(data, "iloc") else _from_array(data, name)
+    array = as_array(data, name)
     names = getattr(data, "columns", ())
     if (
         len(names) == array.shape[1] == 2
@@ -30,7 +36,6 @@ def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
         and longitude_comes_first([str(label) for label in names], in_order=True)
     ):
         array = array[:, ::-1]
-    array = _as_floats(array, name)
     rows, columns = array.strides
     if columns == array.itemsize and rows >= array.shape[1] * columns and array.flags.aligned:
         return array

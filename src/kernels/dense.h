@@ -1,22 +1,14 @@
+// Linear algebra in single precision, on BLAS and LAPACK.
 #pragma once
 
 #include <Eigen/Core>
 
-namespace lowdist::kernels {
+#include "kernels/serial_blas.h"
 
-/// Every call to BLAS and LAPACK is behind this header.
+namespace lowdist::kernels {
 
 using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using MatrixView = Eigen::Ref<const Matrix>;
-
-/// Keeps BLAS on its caller's thread while one of these exists, since lowdist has its own threads.
-class SerialBlas {
- public:
-  SerialBlas();
-  ~SerialBlas();
-  SerialBlas(const SerialBlas&) = delete;
-  SerialBlas& operator=(const SerialBlas&) = delete;
-};
 
 /// left * right^T: the dot products of all pairs of rows.
 Matrix row_products(const MatrixView& left, const MatrixView& right);

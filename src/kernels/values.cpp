@@ -19,13 +19,13 @@ void check_shape(std::string_view name, std::size_t rows, std::size_t columns, s
   }
 }
 
+}  // namespace
+
 void check_value(std::string_view name, std::size_t row, std::size_t column, double value) {
   if (std::isfinite(value)) return;
   fail("{}, row {}, column {}: {} is not a finite number. Fill it in or remove the row", name, row,
        column, std::isnan(value) ? "NaN" : fmt::format("{}", value));
 }
-
-}  // namespace
 
 Magnitudes merged(const Magnitudes& first, const Magnitudes& second) {
   return {std::max(first.largest, second.largest), std::min(first.least, second.least),

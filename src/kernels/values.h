@@ -13,6 +13,9 @@
 
 namespace lowdist::kernels {
 
+/// Throws Error, naming the row and column, unless the value is finite.
+void check_value(std::string_view name, std::size_t row, std::size_t column, double value);
+
 Magnitudes merged(const Magnitudes& first, const Magnitudes& second);
 
 /// Of the rows from `begin` to `end`.

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "lowdist/matrix.h"
+#include "sparse.h"
+
+namespace lowdist::bindings {
+
+/// Borrows the arrays of a `_matrix.Matrix`.
+inline DataMatrix to_matrix(nb::handle matrix) {
+  const nb::object stored = matrix.attr("stored");
+  const DataMatrix view =
+      nb::cast<bool>(matrix.attr("by_columns"))
+          ? DataMatrix::by_columns(to_points(nb::cast<PointsArray>(stored)))
+          : with_rows(stored, [](const auto& rows) { return DataMatrix(rows); });
+  return view.with_intercept(nb::cast<bool>(matrix.attr("intercept")));
+}
+
+}  // namespace lowdist::bindings

@@ -1,0 +1,277 @@
+#include "regress/passes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/buffer.h"
+#include "core/fail.h"
+#include "kernels/matvec.h"
+#include "kernels/values.h"
+
+namespace lowdist::regress {
+namespace {
+
+using Layout = DataMatrix::Layout;
+
+/// Calls `function` with some rows of a dense matrix, as they lie in memory.
+template <class Function>
+void visit_panel(const DataMatrix& matrix, std::size_t first, std::size_t count,
+                 const Function& function) {
+  const PointsView stored = matrix.stored();
+  stored.visit([&]<class T>(const T* data) {
+    const kernels::BlockOf<const T> all{data, stored.rows(), stored.columns(), stored.stride()};
+    function(matrix.layout() == Layout::rows ? all.row_range(first, count)
+                                             : all.column_range(first, count));
+  });
+}
+
+/// Calls `function(index, column, value)` for the entries of `count` sparse rows.
+template <class Function>
+void visit_entries(const SparseView& rows, std::size_t first, std::size_t count,
+                   const Function& function) {
+  rows.values().visit([&](const auto* values) {
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::size_t end = rows.end(first + index);
+      for (std::size_t entry = rows.begin(first + index); entry < end; ++entry) {
+        function(index, rows.column(entry), double{values[entry]});
+      }
+    }
+  });
+}
+
+/// So many rows stay in the cache between the two halves of a round trip.
+std::size_t panel_rows(const DataMatrix& matrix) {
+  const std::size_t fitting = round_up(divide_up(2048, matrix.columns()), 8);
+  return matrix.layout() == Layout::rows ? fitting : 256;
+}
+
+/// How far the next panel lies.
+std::size_t next_panel(const DataMatrix& matrix, std::size_t count) {
+  return matrix.layout() == Layout::rows ? count * matrix.stored().stride() : count;
+}
+
+void panel_times(const DataMatrix& matrix, std::size_t first, std::span<const double> x,
+                 std::span<double> out) {
+  std::ranges::fill(out, matrix.has_intercept() ? x.back() : 0.0);
+  if (const SparseView* rows = matrix.sparse()) {
+    visit_entries(*rows, first, out.size(),
+                  [&](auto index, auto column, double value) { out[index] += value * x[column]; });
+    return;
+  }
+  visit_panel(matrix, first, out.size(), [&](auto panel) {
+    const std::size_t ahead = next_panel(matrix, out.size());
+    if (matrix.layout() == Layout::rows) {
+      kernels::add_product(panel, x.data(), out.data(), ahead);
+    } else {
+      kernels::add_transposed_product(panel, x.data(), out.data(), ahead);
+    }
+  });
+}
+
+void add_panel_transposed(const DataMatrix& matrix, std::size_t first, std::span<const double> y,
+                          std::span<double> sums) {
+  if (matrix.has_intercept()) sums[matrix.stored_columns()] += std::reduce(y.begin(), y.end());
+  if (const SparseView* rows = matrix.sparse()) {
+    visit_entries(*rows, first, y.size(),
+                  [&](auto index, auto column, double value) { sums[column] += value * y[index]; });
+    return;
+  }
+  visit_panel(matrix, first, y.size(), [&](auto panel) {
+    const std::size_t ahead = next_panel(matrix, y.size());
+    if (matrix.layout() == Layout::rows) {
+      kernels::add_transposed_product(panel, y.data(), sums.data(), 2 * ahead);
+    } else {
+      kernels::add_product(panel, y.data(), sums.data(), ahead);
+    }
+  });
+}
+
+void add_sparse_gram(const DataMatrix& matrix, std::span<const double> weights, std::size_t begin,
+                     std::size_t end, Block upper) {
+  std::vector<std::pair<std::size_t, double>> entries;
+  for (std::size_t row = begin; row < end; ++row) {
+    entries.clear();
+    matrix.for_entries(row,
+                       [&](auto column, double value) { entries.emplace_back(column, value); });
+    for (auto left = entries.begin(); left != entries.end(); ++left) {
+      const double factor = left->second * (weights.empty() ? 1.0 : weights[row]);
+      double* sums = &upper(left->first, 0);
+      for (auto right = left; right != entries.end(); ++right) {
+        sums[right->first] += factor * right->second;
+      }
+    }
+  }
+}
+
+void add_dense_gram(const DataMatrix& matrix, std::span<const double> weights, std::size_t begin,
+                    std::size_t end, Block upper) {
+  constexpr std::size_t kRows = 256;
+  Buffer<double> copy(kRows * upper.columns);
+  for (std::size_t first = begin; first < end; first += kRows) {
+    const Block rows{copy.data(), std::min(kRows, end - first), upper.columns, upper.columns};
+    read_rows(matrix, first, rows);
+    for (std::size_t row = 0; row < rows.rows && !weights.empty(); ++row) {
+      const double root = std::sqrt(weights[first + row]);
+      for (double& value : rows.row(row)) value *= root;
+    }
+    kernels::add_gram(rows, upper);
+  }
+}
+
+}  // namespace
+
+void check_structure(const DataMatrix& matrix, std::string_view name, Executor& executor) {
+  if (matrix.rows() == 0 || matrix.rows() > kMaxRows) {
+    fail("{} has {} rows, but it needs from 1 to {}", name, matrix.rows(), kMaxRows);
+  }
+  if (matrix.columns() == 0 || matrix.columns() > kMaxColumns) {
+    fail("{} has {} columns, but it needs from 1 to {}", name, matrix.columns(), kMaxColumns);
+  }
+  if (matrix.sparse() != nullptr) kernels::check_values(*matrix.sparse(), name, executor);
+}
+
+kernels::Magnitudes check_matrix(const DataMatrix& matrix, std::string_view name,
+                                 Executor& executor) {
+  check_structure(matrix, name, executor);
+  const PointsView stored = matrix.stored();
+  const std::size_t block = block_for(std::max<std::size_t>(stored.columns(), 1));
+  std::vector<kernels::Magnitudes> blocks(divide_up(stored.rows(), block));
+  executor.for_blocks(stored.rows(), block, [&](std::size_t begin, std::size_t end) {
+    blocks[begin / block] = kernels::magnitudes(stored, begin, end);
+  });
+  const kernels::Magnitudes none{0.0, kInfinity, true};
+  const auto all = std::accumulate(blocks.begin(), blocks.end(), none, kernels::merged);
+  for (std::size_t row = 0; !all.finite; ++row) {
+    if (row % 1024 == 0) executor.poll();
+    matrix.for_entries(
+        row, [&](auto column, double value) { kernels::check_value(name, row, column, value); });
+  }
+  return matrix.has_intercept() ? kernels::merged(all, {1.0, 1.0, true}) : all;
+}
+
+void check_target(const DataMatrix& matrix, std::span<const double> target, std::string_view name,
+                  Executor& executor) {
+  if (target.size() != matrix.rows()) {
+    fail("{} has {} values, but A has {} rows", name, target.size(), matrix.rows());
+  }
+  kernels::check_values(PointsView(target.data(), target.size(), 1), name, executor);
+}
+
+void read_rows(const DataMatrix& matrix, std::size_t first, Block out) {
+  const Block stored = out.column_range(0, matrix.stored_columns());
+  if (const SparseView* rows = matrix.sparse()) {
+    for (std::size_t row = 0; row < out.rows; ++row) std::ranges::fill(stored.row(row), 0.0);
+    visit_entries(*rows, first, out.rows,
+                  [&](auto index, auto column, double value) { out(index, column) = value; });
+  } else if (matrix.layout() == Layout::rows) {
+    visit_panel(matrix, first, out.rows, [&](auto panel) {
+      for (std::size_t row = 0; row < out.rows; ++row)
+        std::ranges::copy(panel.row(row), &out(row, 0));
+    });
+  } else {
+    visit_panel(matrix, first, out.rows, [&](auto panel) {
+      constexpr std::size_t kLine = 8;
+      for (std::size_t start = 0; start < stored.columns; start += kLine) {
+        const std::size_t end = std::min(start + kLine, stored.columns);
+        for (std::size_t row = 0; row < out.rows; ++row) {
+          for (std::size_t column = start; column < end; ++column) {
+            out(row, column) = panel(column, row);
+          }
+        }
+      }
+    });
+  }
+  for (std::size_t row = 0; row < out.rows && matrix.has_intercept(); ++row) {
+    out(row, stored.columns) = 1.0;
+  }
+}
+
+Dense gather_rows(const DataMatrix& matrix, std::span<const Id> rows, Executor& executor) {
+  Dense out(rows.size(), matrix.columns());
+  executor.for_each(rows.size(), block_for(out.columns), [&](std::size_t index) {
+    read_rows(matrix, rows[index], out.block().row_range(index, 1));
+  });
+  return out;
+}
+
+std::size_t rows_per_task(const DataMatrix& matrix) {
+  const std::size_t entries = matrix.sparse() == nullptr
+                                  ? matrix.columns()
+                                  : 4 * (1 + matrix.stored().rows() / matrix.rows());
+  return round_up(4 * block_for(entries + 4), 256);
+}
+
+std::vector<double> sum_blocks(
+    std::size_t count, std::size_t block, std::size_t size, Executor& executor,
+    const std::function<void(std::size_t begin, std::size_t end, std::span<double> sums)>& add) {
+  // The shape alone sets the number of partial sums: up to 256, within 32 MiB if two fit there.
+  const std::size_t stride = round_up(size + 1, 8);
+  const std::size_t most = std::clamp<std::size_t>(std::bit_floor((1U << 22) / stride), 2, 256);
+  const std::size_t stretch =
+      std::max<std::size_t>(divide_up(divide_up(count, block), most), 1) * block;
+  Buffer<double> parts(divide_up(count, stretch) * stride);
+  executor.for_blocks(count, stretch, [&](std::size_t begin, std::size_t end) {
+    const std::span<double> sums = parts.slice(begin / stretch * stride, size);
+    std::ranges::fill(sums, 0.0);
+    for (std::size_t first = begin; first < end; first += block) {
+      executor.poll();
+      add(first, std::min(first + block, end), sums);
+    }
+  });
+  std::vector<double> total(size);
+  for (std::size_t first = 0; first < parts.size(); first += stride) {
+    for (std::size_t index = 0; index < size; ++index) total[index] += parts[first + index];
+  }
+  return total;
+}
+
+void times(const DataMatrix& matrix, std::span<const double> x, std::span<double> out,
+           Executor& executor) {
+  const std::size_t panel = panel_rows(matrix);
+  executor.for_blocks(matrix.rows(), rows_per_task(matrix), [&](auto begin, auto end) {
+    for (std::size_t first = begin; first < end; first += panel) {
+      panel_times(matrix, first, x, out.subspan(first, std::min(panel, end - first)));
+    }
+  });
+}
+
+std::vector<double> transposed_times(const DataMatrix& matrix, std::span<const double> y,
+                                     Executor& executor) {
+  const std::size_t panel = panel_rows(matrix);
+  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+    for (std::size_t first = begin; first < end; first += panel) {
+      add_panel_transposed(matrix, first, y.subspan(first, std::min(panel, end - first)), sums);
+    }
+  };
+  return sum_blocks(matrix.rows(), rows_per_task(matrix), matrix.columns(), executor, add);
+}
+
+std::vector<double> round_trip(const DataMatrix& matrix, std::span<const double> x,
+                               std::size_t totals, Executor& executor, const Reweigh& reweigh) {
+  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+    Buffer<double> panel(panel_rows(matrix));
+    for (std::size_t first = begin; first < end; first += panel.size()) {
+      const std::span<double> values = panel.slice(0, std::min(panel.size(), end - first));
+      panel_times(matrix, first, x, values);
+      reweigh(first, values, sums.last(totals));
+      add_panel_transposed(matrix, first, values, sums);
+    }
+  };
+  return sum_blocks(matrix.rows(), rows_per_task(matrix), matrix.columns() + totals, executor, add);
+}
+
+Dense gram(const DataMatrix& matrix, std::span<const double> weights, Executor& executor) {
+  const std::size_t size = matrix.columns();
+  const auto add_rows = matrix.sparse() == nullptr ? add_dense_gram : add_sparse_gram;
+  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+    add_rows(matrix, weights, begin, end, {sums.data(), size, size, size});
+  };
+  Dense total;
+  total.rows = total.columns = size;
+  total.values = sum_blocks(matrix.rows(), rows_per_task(matrix), size * size, executor, add);
+  kernels::mirror(total);
+  return total;
+}
+
+}  // namespace lowdist::regress
