@@ -3,7 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 
-#include "convert.h"
+#include "run_with.h"
 
 namespace lowdist::bindings {
 namespace {
@@ -21,13 +21,6 @@ nb::dict report_fields(const RecallReport& report) {
   fields["fifth_percentile"] = report.fifth_percentile;
   fields["least"] = report.least;
   return fields;
-}
-
-/// Calls `function` with the run's options, without the GIL.
-template <class Function>
-auto run_with(nb::handle run, const Function& function) {
-  const RunOptions options = to_run_options(run);
-  return without_gil([&] { return function(options); });
 }
 
 Metric metric_of(std::string_view name) {

@@ -71,7 +71,10 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a text or number that marks a missing cell, such as -999; may be repeated",
     )
+    add_text_options(parser)
 
+
+def add_text_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "text files", "These are found from the file. Give them when a message asks for them."
     ).add_argument
