@@ -132,6 +132,14 @@ def sphere(rng: Generator, rows: int, columns: int) -> Array:
     return points
 
 
+def toggles(rng: Generator, rows: int, columns: int) -> Array:
+    """Random edges among 8,192 vertices with a count of 1, and then a third of them with -1."""
+    inserted = rng.integers(8192, size=(rows - rows // 4, 2))
+    deleted = inserted[rng.choice(len(inserted), rows // 4, replace=False)]
+    counts = np.repeat([1, -1], [len(inserted), len(deleted)])
+    return np.column_stack([np.vstack([inserted, deleted]), counts])
+
+
 def _code_points(strings: Array, columns: int) -> Array:
     """A row for each string, filled up with zeros."""
     return strings.astype(f"U{columns}").view(np.uint32).reshape(-1, columns)
@@ -194,6 +202,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
         surface, sheets, documents, globe, fashion, glosses, uniform, mixture,
+        toggles, published.facebook, published.california,
         sphere, words, names, addresses, reads, published.adult, published.bunny, published.rl,
     )
 }  # fmt: skip

@@ -39,3 +39,15 @@ def adult(rng: Generator, rows: int, columns: int) -> NDArray[Any]:
     numbers = cells[:, [0, 2, 4, 10, 11, 12]].astype(float)
     groups = np.unique(cells[:, [9, 8]], axis=0, return_inverse=True)[1]
     return np.column_stack([(numbers - numbers.mean(axis=0)) / numbers.std(axis=0), groups])
+
+
+def facebook(rng: Generator, rows: int, columns: int) -> NDArray[Any]:
+    """The edges of SNAP's ego-Facebook graph (McAuley and Leskovec 2012)."""
+    return np.loadtxt(_text("facebook_combined.txt.gz").splitlines(), np.int64, max_rows=rows)
+
+
+def california(rng: Generator, rows: int, columns: int) -> NDArray[Any]:
+    """The ends and the lengths, in millionths, of California's roads (Li and others 2005)."""
+    roads = np.loadtxt(_text("cal.cedge.gz").splitlines(), max_rows=rows)
+    whole: NDArray[Any] = np.rint(roads[:, 1:] * [1, 1, 1e6]).astype(np.int64)
+    return whole

@@ -12,6 +12,7 @@ void bind_embed(nb::module_& module);
 void bind_facility(nb::module_& module);
 void bind_distributed(nb::module_& module);
 void bind_distributed_transport(nb::module_& module);
+void bind_graph(nb::module_& module);
 void bind_hausdorff(nb::module_& module);
 void bind_centers(nb::module_& module);
 void bind_hdbscan(nb::module_& module);
@@ -49,6 +50,7 @@ NB_MODULE(_core, module) {
   bindings::bind_facility(module);
   bindings::bind_distributed(module);
   bindings::bind_distributed_transport(module);
+  bindings::bind_graph(module);
   bindings::bind_hausdorff(module);
   bindings::bind_centers(module);
   bindings::bind_hdbscan(module);

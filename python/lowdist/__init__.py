@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from lowdist import embed, lsh
+from lowdist import embed, graph, lsh
 from lowdist._core import version as __version__
 from lowdist._dimension import (
     SaturatedWarning,
@@ -71,6 +71,7 @@ __all__ = [
     "emd",
     "facility_location",
     "farthest_first",
+    "graph",
     "hausdorff",
     "hausdorff_pair",
     "hdbscan",

@@ -15,7 +15,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from lowdist.cli import cluster, compare, facilities, reduce, search, summarize
+from lowdist.cli import cluster, compare, facilities, graph, reduce, search, summarize
 from lowdist.cli._terminal import tell
 
 _COMMANDS = {
@@ -25,6 +25,7 @@ _COMMANDS = {
     "reduce": reduce,
     "search": search,
     "compare": compare,
+    "graph": graph,
 }
 _ERROR_STATUS = 2
 

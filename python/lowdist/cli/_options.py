@@ -63,6 +63,11 @@ def add_input(parser: argparse.ArgumentParser) -> None:
     )
     add("--exclude", metavar="A,B", action="append", default=[], help="columns to leave out")
     add("--standardize", action="store_true", help="scale each column to mean 0 and deviation 1")
+    add_missing(add)
+    add_text_options(parser)
+
+
+def add_missing(add: Callable[..., argparse.Action]) -> None:
     add("--drop-missing", action="store_true", help="leave out the rows that have a missing cell")
     add(
         "--missing",
@@ -71,7 +76,6 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a text or number that marks a missing cell, such as -999; may be repeated",
     )
-    add_text_options(parser)
 
 
 def add_text_options(parser: argparse.ArgumentParser) -> None:

@@ -85,7 +85,7 @@ def read_table(
     options = TextOptions(delimiter, encoding, header, first_line, last_line)
     sheet = read_sheet(path, options)
     excluded = set(find_columns(sheet, exclude)) if exclude else set()
-    beside = {name: _one_column(sheet, name) for name in amounts}
+    beside = {name: one_column(sheet, name) for name in amounts}
     excluded |= set(beside.values())
     asked_for = columns is not None
     candidates = find_columns(sheet, columns) if columns is not None else sheet.coordinates
@@ -118,7 +118,7 @@ def read_table(
     if codes:
         values = np.where(is_code(values, codes), np.nan, values)
     totals = summary_rows(sheet, values, options)
-    _refuse_faults(sheet, {i: numbers[i] for i in positions if i in numbers}, totals)
+    refuse_faults(sheet, {i: numbers[i] for i in positions if i in numbers}, totals)
     if totals:
         sheet.drop(np.array(totals))
         values = np.delete(values, totals, axis=0)
@@ -136,7 +136,7 @@ def read_table(
     return table
 
 
-def _one_column(sheet: Sheet, name: str) -> int:
+def one_column(sheet: Sheet, name: str) -> int:
     first, *others = find_columns(sheet, [name])
     if others or (not isinstance(sheet.cells, np.ndarray) and sheet.cells[first].type.num_fields):
         raise ValueError(f"{sheet.file}: {quoted(name)} must be one column of numbers.")
@@ -206,7 +206,7 @@ def _gather(
     return np.column_stack([numbers[i].values for i in positions]), names, sources
 
 
-def _refuse_faults(sheet: Sheet, numbers: dict[int, Numbers], totals: list[int]) -> None:
+def refuse_faults(sheet: Sheet, numbers: dict[int, Numbers], totals: list[int]) -> None:
     faults = [(column.fault, i) for i, column in numbers.items() if column.fault]
     # A total's label may stand in a numeric column. Only a column's first fault is known, so it
     # is forgiven only if no data follow.

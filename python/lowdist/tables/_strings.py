@@ -17,7 +17,7 @@ from lowdist.tables._table import Table
 from lowdist.tables._words import quoted
 
 
-def _as_seen(cell: str) -> str:
+def as_seen(cell: str) -> str:
     """Without the differences that do not show."""
     return unicodedata.normalize("NFC", cell.replace("\u00a0", " ").strip())
 
@@ -43,7 +43,7 @@ def read_strings(
         cells = cells.cast(cells.type.value_type)
     if cells.type not in (pa.string(), pa.large_string(), pa.string_view()):
         raise ValueError(f"{sheet.file}: the column {quoted(name)} holds {cells.type}, not text.")
-    strings = [_as_seen(cell or "") for cell in cells.to_pylist()]
+    strings = [as_seen(cell or "") for cell in cells.to_pylist()]
     gaps = {"", *missing}
     marks = np.array([[np.nan if string in gaps else 0.0] for string in strings])
     rows = complete_rows(sheet, marks, [position], drop_missing=drop_missing)

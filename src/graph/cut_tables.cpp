@@ -1,0 +1,214 @@
+#include "graph/cut_tables.h"
+
+#include <bit>
+#include <numeric>
+
+#include "core/fail.h"
+#include "graph/adjacency.h"
+
+namespace lowdist::graph {
+namespace {
+
+constexpr std::size_t kRecoveryRows = TableShape::kRecoveryRows;
+/// Sorting by vertex pays from this many updates a vertex.
+constexpr std::size_t kSortFrom = 4;
+
+std::uint64_t inverse_of_odd(std::uint64_t odd) {
+  std::uint64_t inverse = odd;  // Right to 3 bits, which each of Newton's steps doubles.
+  for (int step = 0; step < 5; ++step) inverse *= 2 - odd * inverse;
+  return inverse;
+}
+
+}  // namespace
+
+TableShape::TableShape(std::size_t vertex_count, std::uint64_t hash_seed,
+                       std::optional<std::int64_t> edges)
+    : vertices(vertex_count),
+      seed(hash_seed),
+      bits(static_cast<int>(std::bit_width(vertices - 1))),
+      rounds(std::max(bits + 8, 16)),
+      levels(std::clamp<std::size_t>(2 * bits, 8, kMostLevels)),
+      capacity(edges.value_or(vertices * rounds * levels / 2)) {}
+
+CutTables::CutTables(const TableShape& shape) : shape_(shape) {
+  if (shape.vertices > TableShape::kMostVertices) {
+    fail("the edges pass the capacity of {}, and a sketch takes at most {} vertices, but n is {}",
+         shape.capacity, TableShape::kMostVertices, shape.vertices);
+  }
+  Random random(shape.seed, 0);
+  salt_ = random.bits();
+  for (std::uint64_t& multiplier : multipliers_) multiplier = random.bits() | 1;
+  cells_ = Buffer<Cell>(shape.cells(), {});
+}
+
+CutTables CutTables::read(const TableShape& shape, FileReader& file) {
+  file.require(shape.vertices <= TableShape::kMostVertices, "number of vertices");
+  const auto cells = file.array<Cell>(shape.cells(), "number of cells");
+  CutTables tables(shape);
+  std::ranges::copy(cells, tables.cells_.begin());
+  return tables;
+}
+
+Cell CutTables::term(CountedEdge edge, std::uint64_t hash) const {
+  const std::uint64_t ends = std::uint64_t{edge.low} << shape_.bits | edge.high;
+  return Cell{hash << 2 * shape_.bits | ends, hash >> 32 << 32 | 1}.times(edge.count);
+}
+
+std::optional<CountedEdge> CutTables::decode(Cell cell) const {
+  const std::int64_t count = static_cast<std::int32_t>(cell.counts);
+  if (count == 0) return std::nullopt;
+  // Dividing by the count's power of two loses high bits, which the ends do not use.
+  const int twos = std::countr_zero(cell.counts);
+  const std::uint64_t ends = (cell.edges >> twos) * inverse_of_odd(count >> twos);
+  const std::uint64_t mask = (std::uint64_t{1} << shape_.bits) - 1;
+  const CountedEdge edge{static_cast<Id>(ends >> shape_.bits & mask), static_cast<Id>(ends & mask),
+                         count};
+  const bool is_edge = edge.low < edge.high && edge.high < shape_.vertices;
+  return is_edge && term(edge, checksum(edge)) == cell ? std::optional(edge) : std::nullopt;
+}
+
+std::size_t CutTables::recovery_cell(std::uint64_t hash, std::size_t row) const {
+  const std::size_t width = shape_.recovery_width();
+  return row * width + ((mix_bits(hash + multipliers_[row]) >> 32) * width >> 32);
+}
+
+// The work is one scattered addition a round, which wider vectors cannot share.
+inline void CutTables::add_to_end(Id end, CountedEdge edge) {
+  const std::uint64_t hash = checksum(edge), last = std::uint64_t{1} << (shape_.levels - 1);
+  const Cell tag = term(edge, hash), change = tag.times(end == edge.low ? 1 : -1);
+  const std::size_t levels = shape_.levels;
+  Cell* row = &cells_[end * shape_.stride()];
+#pragma GCC unroll 4
+  for (const std::uint64_t multiplier : std::span(multipliers_).first(shape_.rounds)) {
+    row[std::countr_zero(hash * multiplier >> 32 | last)] += change;
+    row += levels;
+  }
+  *row += tag;
+}
+
+void CutTables::add_to_recovery(std::span<const CountedEdge> edges, std::size_t row) {
+  constexpr std::size_t kGroup = 64;
+  Cell* const cells = &cells_[shape_.vertices * shape_.stride()];
+  for (std::size_t first = 0; first < edges.size(); first += kGroup) {
+    const auto group = edges.subspan(first, std::min(kGroup, edges.size() - first));
+    std::array<std::uint64_t, kGroup> hashes, places;
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      hashes[index] = checksum(group[index]);
+      places[index] = recovery_cell(hashes[index], row);
+      __builtin_prefetch(cells + places[index], 1);
+    }
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      cells[places[index]] += term(group[index], hashes[index]);
+    }
+  }
+}
+
+/// A run of updates, sorted by vertex. It is short enough for the sort to stay in the cache.
+struct CutTables::Piece {
+  Piece() = default;
+  Piece(std::span<const CountedEdge> edges, std::size_t vertices)
+      : first(vertices + 2), incidents(2 * edges.size()) {
+    for (const CountedEdge& edge : edges) {
+      ++first[edge.low + 2];
+      ++first[edge.high + 2];
+    }
+    std::partial_sum(first.begin(), first.end(), first.begin());
+    for (const auto [low, high, count] : edges) {
+      incidents[first[low + 1]++] = {high, static_cast<std::int32_t>(count)};
+      incidents[first[high + 1]++] = {low, static_cast<std::int32_t>(count)};
+    }
+  }
+
+  [[nodiscard]] std::span<const Incident> at(std::size_t vertex) const {
+    return incidents.slice(first[vertex], first[vertex + 1] - first[vertex]);
+  }
+
+  std::vector<Id> first;
+  Buffer<Incident> incidents;
+};
+
+/// One vertex's table stays in the first-level cache while it takes all of its updates.
+void CutTables::add_by_vertex(std::span<const CountedEdge> edges, Executor& executor) {
+  const std::size_t length = std::max(std::size_t{1} << 17, kSortFrom * shape_.vertices);
+  std::vector<Piece> pieces(divide_up(edges.size(), length));
+  executor.for_each(kRecoveryRows + pieces.size(), 1, [&](std::size_t task) {
+    if (task < kRecoveryRows) return add_to_recovery(edges, task);
+    const auto rest = edges.subspan((task - kRecoveryRows) * length);
+    pieces[task - kRecoveryRows] = {rest.first(std::min(length, rest.size())), shape_.vertices};
+  });
+  executor.for_each(shape_.vertices, 32, [&](std::size_t vertex) {
+    const auto end = static_cast<Id>(vertex);
+    for (const Piece& piece : pieces) {
+      for (const auto [other, count] : piece.at(end)) {
+        add_to_end(end, counted_edge(end, other, count));
+      }
+    }
+  });
+}
+
+void CutTables::add(std::span<const CountedEdge> edges, Executor& executor) {
+  const auto fits = [](const CountedEdge& edge) { return std::in_range<std::int32_t>(edge.count); };
+  if (edges.size() >= kSortFrom * shape_.vertices && std::ranges::all_of(edges, fits)) {
+    add_by_vertex(edges, executor);
+    return;
+  }
+  for (const CountedEdge& edge : edges) {
+    add_to_end(edge.low, edge);
+    add_to_end(edge.high, edge);
+    for (std::size_t row = 0; row < kRecoveryRows; ++row) add_to_recovery({&edge, 1}, row);
+  }
+}
+
+void CutTables::add(const CutTables& other, std::int64_t sign) {
+  for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
+    cells_[cell] += other.cells_[cell].times(sign);
+  }
+}
+
+bool CutTables::sample_cut(std::span<const Id> members, const std::function<bool(Id)>& is_member,
+                           std::size_t round, std::vector<CountedEdge>& found) const {
+  std::array<Cell, TableShape::kMostLevels> sums{};
+  for (const Id member : members) {
+    const Cell* row = &cells_[member * shape_.stride() + round * shape_.levels];
+    for (std::size_t level = 0; level < shape_.levels; ++level) sums[level] += row[level];
+  }
+  for (const Cell& sum : sums) {
+    const std::optional<CountedEdge> edge = decode(sum);
+    if (!edge || is_member(edge->low) == is_member(edge->high)) continue;
+    found.push_back(is_member(edge->low) ? *edge : negated(*edge));
+  }
+  return sums != decltype(sums){};
+}
+
+bool CutTables::only_crosses(const std::vector<bool>& sides) const {
+  std::array<Cell, 2> sums{};
+  for (std::size_t vertex = 0; vertex < shape_.vertices; ++vertex) {
+    sums[sides[vertex]] += cells_[(vertex + 1) * shape_.stride() - 1];
+  }
+  return sums[0] == sums[1];
+}
+
+std::optional<EdgeCounts> CutTables::recover(Executor& executor) const {
+  std::vector<Cell> cells(&cells_[shape_.vertices * shape_.stride()], cells_.end());
+  EdgeCounts edges;
+  std::vector<std::size_t> changed;
+  for (std::size_t start = 0, peeled = 0; start < cells.size(); ++start) {
+    for (changed.push_back(start); !changed.empty();) {
+      poll_at(start + peeled, executor);
+      const std::optional<CountedEdge> edge = decode(cells[changed.back()]);
+      changed.pop_back();
+      if (!edge) continue;
+      if (++peeled > shape_.capacity) return std::nullopt;
+      edges.add(*edge);
+      const std::uint64_t hash = checksum(*edge);
+      for (std::size_t row = 0; row < kRecoveryRows; ++row) {
+        changed.push_back(recovery_cell(hash, row));
+        cells[changed.back()] += term(negated(*edge), hash);
+      }
+    }
+  }
+  if (std::ranges::any_of(cells, [](const Cell& cell) { return cell != Cell{}; })) return {};
+  return edges;
+}
+
+}  // namespace lowdist::graph
