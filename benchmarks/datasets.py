@@ -28,6 +28,13 @@ def gaussian(rng: Generator, rows: int, columns: int) -> Array:
     return rng.standard_normal((rows, columns))
 
 
+def decaying(rng: Generator, rows: int, columns: int) -> Array:
+    """Gaussian, with the variance 1 / j in column j, so that no rank is a natural place to stop."""
+    points = gaussian(rng, rows, columns)
+    points /= np.sqrt(np.arange(1, columns + 1))
+    return points
+
+
 def clustered(rng: Generator, rows: int, columns: int) -> Array:
     """30 round clusters of unequal widths in a cube of side 100, and 5% uniform noise."""
     centers, widths = rng.uniform(0, 100, (30, columns)), rng.uniform(0.5, 3, (30, 1))
@@ -201,7 +208,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     family.__name__: family
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
-        surface, sheets, documents, globe, fashion, glosses, uniform, mixture,
+        surface, sheets, documents, globe, fashion, glosses, uniform, mixture, decaying,
         toggles, published.facebook, published.california,
         sphere, words, names, addresses, reads, published.adult, published.bunny, published.rl,
     )

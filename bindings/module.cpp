@@ -8,6 +8,7 @@
 
 namespace lowdist::bindings {
 
+void bind_basis_pursuit(nb::module_& module);
 void bind_embed(nb::module_& module);
 void bind_facility(nb::module_& module);
 void bind_distributed(nb::module_& module);
@@ -21,6 +22,7 @@ void bind_k_means(nb::module_& module);
 void bind_knn(nb::module_& module);
 void bind_projection(nb::module_& module);
 void bind_reduce(nb::module_& module);
+void bind_low_rank(nb::module_& module);
 void bind_lsh(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
@@ -46,6 +48,7 @@ NB_MODULE(_core, module) {
   module.def("active_kernels", &active_kernels);
   module.def("blas_kernels", &blas_kernels);
   module.def("metric_name", [](std::string_view name) { return metric_name(parse_metric(name)); });
+  bindings::bind_basis_pursuit(module);
   bindings::bind_embed(module);
   bindings::bind_facility(module);
   bindings::bind_distributed(module);
@@ -59,6 +62,7 @@ NB_MODULE(_core, module) {
   bindings::bind_knn(module);
   bindings::bind_projection(module);
   bindings::bind_reduce(module);
+  bindings::bind_low_rank(module);
   bindings::bind_lsh(module);
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);

@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from lowdist import embed, graph, lsh
+from lowdist._basis_pursuit import BasisPursuit, PartialFourier, basis_pursuit
 from lowdist._core import version as __version__
 from lowdist._dimension import (
     SaturatedWarning,
@@ -23,6 +24,7 @@ from lowdist._index import Audit, Calibration, Index, Matches
 from lowdist._k_center import KCenter, k_center
 from lowdist._k_means import k_means
 from lowdist._knn import knn
+from lowdist._low_rank import LowRank, low_rank, sketch_product
 from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._nearest_sets import nearest_sets
 from lowdist._pairs import (
@@ -41,6 +43,7 @@ from lowdist._verify import verify
 
 __all__ = [
     "Audit",
+    "BasisPursuit",
     "Calibration",
     "CondensedTree",
     "Distortion",
@@ -50,10 +53,12 @@ __all__ = [
     "Hdbscan",
     "Index",
     "KCenter",
+    "LowRank",
     "Matches",
     "Matching",
     "MaxCut",
     "NearDuplicates",
+    "PartialFourier",
     "Partition",
     "Projection",
     "SaturatedWarning",
@@ -61,6 +66,7 @@ __all__ = [
     "TiedCutWarning",
     "Transport",
     "__version__",
+    "basis_pursuit",
     "build_info",
     "count_similar_pairs",
     "cut_value",
@@ -82,6 +88,7 @@ __all__ = [
     "k_median",
     "knn",
     "linkage",
+    "low_rank",
     "lsh",
     "max_cut",
     "min_cost_matching",
@@ -93,6 +100,7 @@ __all__ = [
     "projection_loss",
     "similar_pairs",
     "similar_strings",
+    "sketch_product",
     "spanning_tree",
     "target_dimension",
     "verify",

@@ -11,6 +11,9 @@
 // LAPACK's Fortran interface, to which a row-major matrix is its transpose. Strings pass their
 // lengths last.
 extern "C" {
+void dsyevd_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w,
+             double* work, const int* lwork, int* iwork, const int* liwork, int* info,
+             std::size_t jobz_length, std::size_t uplo_length);
 void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info,
              std::size_t uplo_length);
 void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* lda, int* info,
@@ -154,6 +157,25 @@ SingularValues singular_values(Dense matrix) {
   call(work.data(), blas_size(work.size()));
   if (info != 0) {
     fail("LAPACK found no singular values for a {} x {} matrix (code {})", width, height, info);
+  }
+  return found;
+}
+
+Eigenpairs eigenpairs(Dense symmetric) {
+  const std::size_t count = symmetric.rows;
+  Eigenpairs found{std::vector<double>(count), std::move(symmetric)};
+  Buffer<double> work(1 + 64 * count + 2 * count * count);
+  std::vector<int> indices(3 + 5 * count);
+  const int size = blas_size(count);
+  const int work_size = blas_size(work.size());
+  const int index_size = blas_size(indices.size());
+  int info = 0;
+  dsyevd_("V", "L", &size, found.vectors.values.data(), &size, found.values.data(), work.data(),
+          &work_size, indices.data(), &index_size, &info, 1, 1);
+  if (info != 0) fail("LAPACK found no eigenvectors for a matrix of {} rows (code {})", size, info);
+  std::ranges::reverse(found.values);
+  for (std::size_t row = 0; row < count / 2; ++row) {
+    std::ranges::swap_ranges(found.vectors.row(row), found.vectors.row(count - 1 - row));
   }
   return found;
 }

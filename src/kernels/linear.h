@@ -112,4 +112,12 @@ struct SingularValues {
 
 SingularValues singular_values(Dense matrix);
 
+struct Eigenpairs {
+  std::vector<double> values;  ///< In descending order.
+  Dense vectors;               ///< As rows.
+};
+
+/// Of a symmetric matrix, of which it reads the upper triangle.
+Eigenpairs eigenpairs(Dense symmetric);
+
 }  // namespace lowdist::kernels

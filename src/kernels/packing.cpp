@@ -1,0 +1,86 @@
+#include "kernels/packing.h"
+
+#include <algorithm>
+
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/packing.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/doubles-inl.h"
+#include "kernels/norms-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::HWY_NAMESPACE {
+namespace {
+
+using kernels::kStrip;
+using kernels::Packing;
+
+template <class Source, class T>
+HWY_INLINE double pack_strips(const Packing<Source, T> job) {
+  const Doubles scale = hn::Set(kDoubles, job.scale);
+  const Doubles offset = hn::Set(kDoubles, job.offset);
+  Doubles squares[2] = {hn::Zero(kDoubles), hn::Zero(kDoubles)};
+  T* strip = job.strips;
+  std::size_t first = 0;
+  for (; first + kStrip<T> <= job.count; first += kStrip<T>, strip += job.strip_stride) {
+    for (std::size_t lane = 0; lane < kStrip<T>; lane += 64 / sizeof(Source)) {
+      kernels::HWY_NAMESPACE::fetch_ahead(job.values + first + lane, 4096 / sizeof(Source));
+    }
+#pragma GCC unroll 32
+    for (std::size_t lane = 0; lane < kStrip<T>; lane += kDoubleLanes) {
+      const Doubles shift = hn::Add(load_doubles(job.centre + first + lane), offset);
+      const Doubles value = hn::MulSub(load_doubles(job.values + first + lane), scale, shift);
+      Doubles& sum = squares[lane / kDoubleLanes % 2];
+      sum = hn::MulAdd(value, value, sum);
+      if constexpr (std::is_same_v<T, float>) {
+        store_floats(value, strip + lane);
+      } else {
+        hn::StoreU(value, kDoubles, strip + lane);
+      }
+    }
+  }
+  double total = hn::GetLane(hn::SumOfLanes(kDoubles, hn::Add(squares[0], squares[1])));
+  if (first < job.count) std::fill_n(strip, kStrip<T>, T{0});
+  for (; first < job.count; ++first) {
+    const double value = job.values[first] * job.scale - (job.centre[first] + job.offset);
+    total += value * value;
+    *strip++ = static_cast<T>(value);
+  }
+  return total;
+}
+
+double pack_floats(const Packing<float, float>& job) { return pack_strips(job); }
+double pack_widened(const Packing<float, double>& job) { return pack_strips(job); }
+double pack_narrowed(const Packing<double, float>& job) { return pack_strips(job); }
+double pack_doubles(const Packing<double, double>& job) { return pack_strips(job); }
+
+}  // namespace
+}  // namespace lowdist::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lowdist {
+
+HWY_EXPORT(pack_floats);
+HWY_EXPORT(pack_widened);
+HWY_EXPORT(pack_narrowed);
+HWY_EXPORT(pack_doubles);
+
+double kernels::pack(const Packing<float, float>& job) {
+  return HWY_DYNAMIC_DISPATCH(pack_floats)(job);
+}
+double kernels::pack(const Packing<float, double>& job) {
+  return HWY_DYNAMIC_DISPATCH(pack_widened)(job);
+}
+double kernels::pack(const Packing<double, float>& job) {
+  return HWY_DYNAMIC_DISPATCH(pack_narrowed)(job);
+}
+double kernels::pack(const Packing<double, double>& job) {
+  return HWY_DYNAMIC_DISPATCH(pack_doubles)(job);
+}
+
+}  // namespace lowdist
+#endif

@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.h"
+#include "kernels/dispatch.h"
+#include "lowdist/low_rank.h"
+#include "regress/lowrank/operand.h"
+#include "regress/lowrank/sampling.h"
+#include "regress/passes.h"
+
+namespace lowdist {
+namespace lowrank {
+namespace {
+
+constexpr std::size_t kErrorProbes = 16;
+constexpr std::size_t kMostProductEntries = std::size_t{1} << 28;
+
+/// The lengths of the rows, over the Frobenius norm.
+std::vector<double> row_shares(const DataMatrix& matrix, std::string_view name,
+                               Executor& executor) {
+  regress::check_structure(matrix, name, executor);
+  std::vector<double> lengths = row_lengths(matrix, executor);
+  const double norm = kernels::length(lengths);
+  if (!std::isfinite(norm)) {
+    regress::check_matrix(matrix, name, executor);
+    fail("{} has a norm beyond the range of float64. Scale it down", name);
+  }
+  for (double& length : lengths) length = norm > 0.0 ? length / norm : 0.0;
+  return lengths;
+}
+
+void add_outer_products(const DataMatrix& left, const DataMatrix& right, std::span<const Id> rows,
+                        std::span<const double> factors, Block sums) {
+  if (left.sparse() != nullptr || right.sparse() != nullptr) {
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      left.for_entries(rows[index], [&](std::size_t row, double first) {
+        right.for_entries(rows[index],
+                          [&, weighted = first * factors[index]](auto column, double second) {
+                            sums(row, column) += weighted * second;
+                          });
+      });
+    }
+    return;
+  }
+  Tall first(rows.size(), left.columns());
+  Tall second(rows.size(), right.columns());
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    regress::read_rows(left, rows[index], first.block().row_range(index, 1));
+    regress::read_rows(right, rows[index], second.block().row_range(index, 1));
+    for (double& value : first.block().row(index)) value *= factors[index];
+  }
+  kernels::multiply(first, Op::transposed, second, Op::plain, sums, 1.0, 1.0);
+}
+
+/// The error times random signs has, on average, the error's own sum of squares.
+double estimate_error(const DataMatrix& left, const DataMatrix& right, ConstBlock product,
+                      Random& random, Executor& executor) {
+  Dense probes(right.columns(), kErrorProbes);
+  for (double& sign : probes.values) sign = (random.bits() & 1) == 0 ? 1.0 : -1.0;
+  const auto operand_of = [&](const DataMatrix& matrix) {
+    return (matrix.sparse() != nullptr ? sparse_operand : dense_operand)(matrix, false, {},
+                                                                         executor);
+  };
+  const auto first = operand_of(left);
+  const auto second = operand_of(right);
+  const Tall truth = first->transposed_times(second->times(probes, executor), executor);
+  Dense errors(product.rows, kErrorProbes);
+  combine(product, probes, errors, executor);
+  for (std::size_t row = 0; row < errors.rows; ++row) {
+    for (std::size_t probe = 0; probe < kErrorProbes; ++probe) {
+      errors(row, probe) -= truth.block()(row, probe) / first->scale / second->scale;
+    }
+  }
+  return kernels::length(errors.values) / std::sqrt(double{kErrorProbes});
+}
+
+}  // namespace
+}  // namespace lowrank
+
+SketchedProduct sketch_product(const DataMatrix& left, const DataMatrix& right, double eps,
+                               const ProductOptions& options) {
+  if (!(eps >= 0.0 && eps < kInfinity))
+    fail("eps must be finite and at least 0, but it is {}", eps);
+  if (!(options.confidence > 0.0 && options.confidence < 1.0)) {
+    fail("confidence must be between 0 and 1, but it is {}", options.confidence);
+  }
+  if (left.rows() != right.rows()) {
+    fail("the product is A.T @ B, so both need the same rows, but A is {} x {} and B is {} x {}{}",
+         left.rows(), left.columns(), right.rows(), right.columns(),
+         left.columns() == right.rows() ? ". For A @ B, pass A.T" : "");
+  }
+  if (left.has_intercept() || right.has_intercept()) fail("sketch_product takes no intercept");
+  kernels::choose_kernels();
+  const kernels::SerialBlas serial;
+  Executor executor(options.run);
+  std::vector<double> weights = lowrank::row_shares(left, "A", executor);
+  std::ranges::transform(weights, lowrank::row_shares(right, "B", executor), weights.begin(),
+                         std::multiplies());
+  const std::size_t height = left.columns();
+  const std::size_t width = right.columns();
+  if (height * width > lowrank::kMostProductEntries) {
+    fail("the product would be {} x {}, but the limit is {} entries", height, width,
+         lowrank::kMostProductEntries);
+  }
+
+  // Each of c draws adds a term of norm `total` / c. The mean error is under `total` / sqrt(c), and
+  // McDiarmid's inequality bounds how far above that it may lie.
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double spread = 1.0 + std::sqrt(-2.0 * std::log1p(-options.confidence));
+  const double draws = std::floor(std::pow(spread * total / eps, 2)) + 1.0;
+  const bool samples = draws < static_cast<double>(left.rows());
+  Random random(options.run.seed, 0);
+  lowrank::RowSample sample;
+  if (samples) {
+    sample = lowrank::sample_by_weight(weights, static_cast<std::size_t>(draws), random);
+  } else {
+    sample.rows.resize(left.rows());
+    std::iota(sample.rows.begin(), sample.rows.end(), Id{0});
+    sample.factors.assign(left.rows(), 1.0);
+  }
+
+  executor.stage("multiplying");
+  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+    lowrank::add_outer_products(left, right, std::span(sample.rows).subspan(begin, end - begin),
+                                std::span(sample.factors).subspan(begin, end - begin),
+                                {sums.data(), height, width, width});
+  };
+  SketchedProduct product;
+  product.values = regress::sum_blocks(sample.rows.size(), 256, height * width, executor, add);
+  product.rows_used = sample.rows.size();
+  if (!std::ranges::all_of(product.values, [](double value) { return std::isfinite(value); })) {
+    fail("the product is beyond the range of float64. Scale A or B down");
+  }
+  if (options.estimate_error) {
+    executor.stage("estimating the error");
+    product.error =
+        samples ? lowrank::estimate_error(
+                      left, right, {product.values.data(), height, width, width}, random, executor)
+                : 0.0;
+  }
+  return product;
+}
+
+}  // namespace lowdist

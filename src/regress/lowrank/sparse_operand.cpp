@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <numeric>
+
+#include "regress/lowrank/operand.h"
+#include "regress/passes.h"
+
+namespace lowdist::lowrank {
+namespace {
+
+/// Compressed rows. Row i stands for its entries less `shifts[i]` times the other side's shifts.
+struct Side {
+  [[nodiscard]] std::size_t rows() const { return shifts.size(); }
+
+  std::vector<std::size_t> offsets;
+  Buffer<Id> indices;
+  Buffer<double> values;
+  std::vector<double> shifts;
+};
+
+Side compress(const DataMatrix& matrix, bool by_columns, double scale, Executor& executor) {
+  Side side;
+  side.shifts.resize(by_columns ? matrix.columns() : matrix.rows());
+  const auto for_entries = [&](const auto& function) {
+    for (std::size_t row = 0; row < matrix.rows(); ++row) {
+      if (row % 1024 == 0) executor.poll();
+      matrix.for_entries(row, [&](std::size_t column, double value) {
+        function(by_columns ? column : row, by_columns ? row : column, value);
+      });
+    }
+  };
+  // Each line's count goes two places on, so that filling it leaves its end one place on.
+  side.offsets.resize(side.rows() + 2);
+  for_entries([&](std::size_t line, std::size_t, double) { ++side.offsets[line + 2]; });
+  std::partial_sum(side.offsets.begin(), side.offsets.end(), side.offsets.begin());
+  side.indices = Buffer<Id>(side.offsets.back());
+  side.values = Buffer<double>(side.offsets.back());
+  for_entries([&](std::size_t line, std::size_t index, double value) {
+    const std::size_t entry = side.offsets[line + 1]++;
+    side.indices[entry] = static_cast<Id>(index);
+    side.values[entry] = value * scale;
+  });
+  return side;
+}
+
+Tall side_times(const Side& side, const Side& other, ConstBlock vectors, Executor& executor) {
+  const Buffer<double> strips = to_strips<double>(vectors, executor);
+  const Dense shifted = cross({other.shifts.data(), other.rows(), 1, 1}, vectors, executor);
+  Tall out(side.rows(), vectors.columns);
+  const std::size_t block = block_for(1 + side.values.size() / side.rows());
+  executor.for_blocks(side.rows(), std::min<std::size_t>(block, 2048), [&](auto begin, auto end) {
+    for (std::size_t first = 0; first < vectors.columns; first += kStrip<double>) {
+      for (std::size_t row = begin; row < end; ++row) {
+        double* sums = &out.block()(row, first);
+        for (std::size_t lane = 0; lane < kStrip<double>; ++lane) {
+          sums[lane] = first + lane < vectors.columns
+                           ? -side.shifts[row] * shifted.values[first + lane]
+                           : 0.0;
+        }
+        kernels::add_products(
+            kernels::StripProduct<double>{.factors = side.values.data() + side.offsets[row],
+                                          .factor_stride = 0,
+                                          .rows = 1,
+                                          .strips = &strips[first * vectors.rows],
+                                          .count = side.offsets[row + 1] - side.offsets[row],
+                                          .sums = sums,
+                                          .sum_stride = 0,
+                                          .picks = side.indices.data() + side.offsets[row]});
+      }
+    }
+  });
+  return out;
+}
+
+/// Keeps the entries both by rows and by columns, so that each product writes a row from one task.
+class SparseOperand final : public Operand {
+ public:
+  SparseOperand(const DataMatrix& input, bool transpose, std::vector<double> column_means,
+                Executor& executor) {
+    mean = std::move(column_means);
+    scale = unit_scale(regress::check_matrix(input, "A", executor).largest);
+    executor.for_each(2, 1, [&](std::size_t index) {
+      (index == 0 ? rows_ : columns_) = compress(input, index == 1, scale, executor);
+    });
+    std::ranges::fill(rows_.shifts, 1.0);
+    std::ranges::transform(mean, columns_.shifts.begin(),
+                           [&](double value) { return value * scale; });
+    long double total = 0.0;
+    for (std::size_t column = 0; column < columns_.rows(); ++column) {
+      const double shift = columns_.shifts[column];
+      const std::size_t count = columns_.offsets[column + 1] - columns_.offsets[column];
+      total += static_cast<double>(rows_.rows() - count) * shift * shift;
+      for (const double value : columns_.values.slice(columns_.offsets[column], count)) {
+        total += (value - shift) * (value - shift);
+      }
+    }
+    squares = static_cast<double>(total);
+    sparse = true;
+    transposed = transpose;
+    if (transposed) std::swap(rows_, columns_);
+    rows = rows_.rows();
+    columns = columns_.rows();
+  }
+
+  [[nodiscard]] Tall times(ConstBlock vectors, Executor& executor) const override {
+    return side_times(rows_, columns_, vectors, executor);
+  }
+
+  [[nodiscard]] Tall transposed_times(ConstBlock vectors, Executor& executor) const override {
+    return side_times(columns_, rows_, vectors, executor);
+  }
+
+  [[nodiscard]] Tall round_trip(ConstBlock vectors, Precision, Executor& executor) const override {
+    return transposed_times(times(vectors, executor), executor);
+  }
+
+  void read(std::size_t first, Block out) const override {
+    for (std::size_t row = first; row < first + out.rows; ++row) {
+      const std::span<double> values = out.row(row - first);
+      std::ranges::transform(columns_.shifts, values.begin(),
+                             [&](double shift) { return -shift * rows_.shifts[row]; });
+      for (std::size_t entry = rows_.offsets[row]; entry < rows_.offsets[row + 1]; ++entry) {
+        values[rows_.indices[entry]] += rows_.values[entry];
+      }
+    }
+  }
+
+ private:
+  Side rows_;
+  Side columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operand> sparse_operand(const DataMatrix& matrix, bool transposed,
+                                        std::vector<double> mean, Executor& executor) {
+  return std::make_unique<SparseOperand>(matrix, transposed, std::move(mean), executor);
+}
+
+}  // namespace lowdist::lowrank
