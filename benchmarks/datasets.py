@@ -119,6 +119,16 @@ def documents(rng: Generator, rows: int, columns: int) -> Array:
     return words
 
 
+def updates(rng: Generator, rows: int, columns: int) -> Array:
+    """An int64 key, uniform among a fifth as many as the rows, and a count of 1 or -1."""
+    return np.column_stack([rng.integers(0, rows // 5, rows), rng.choice([-1, 1], rows)])
+
+
+def zipf(rng: Generator, rows: int, columns: int) -> Array:
+    """An int64 key whose rank is Zipf with exponent 1.1, spread over 64 bits, and the count 1."""
+    return np.column_stack([rng.zipf(1.1, rows) * 0x2545F4914F6CDD1D, np.ones(rows, np.int64)])
+
+
 def globe(rng: Generator, rows: int, columns: int) -> Array:
     """Latitude and longitude in degrees: the clustered family, seen from its cube's centre."""
     x, y, z = (clustered(rng, rows, 3) - 50).T
@@ -209,7 +219,7 @@ FAMILIES: dict[str, Callable[[Generator, int, int], Array]] = {
     for family in (
         gaussian, clustered, lattice, grid, spiral, cauchy, outlier, duplicates, bits, categories,
         surface, sheets, documents, globe, fashion, glosses, uniform, mixture, decaying,
-        toggles, published.facebook, published.california,
+        updates, zipf, toggles, published.facebook, published.california,
         sphere, words, names, addresses, reads, published.adult, published.bunny, published.rl,
     )
 }  # fmt: skip

@@ -27,6 +27,7 @@ void bind_lsh(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
+void bind_stream(nb::module_& module);
 void bind_strings(nb::module_& module);
 void bind_tokens(nb::module_& module);
 void bind_transport(nb::module_& module);
@@ -67,6 +68,7 @@ NB_MODULE(_core, module) {
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);
   bindings::bind_spanning_tree(module);
+  bindings::bind_stream(module);
   bindings::bind_strings(module);
   bindings::bind_tokens(module);
   bindings::bind_transport(module);

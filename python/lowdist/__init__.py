@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from lowdist import embed, graph, lsh
+from lowdist import embed, graph, lsh, stream
 from lowdist._basis_pursuit import BasisPursuit, PartialFourier, basis_pursuit
 from lowdist._core import version as __version__
 from lowdist._dimension import (
@@ -102,6 +102,7 @@ __all__ = [
     "similar_strings",
     "sketch_product",
     "spanning_tree",
+    "stream",
     "target_dimension",
     "verify",
 ]

@@ -27,6 +27,7 @@ from lowdist.graph._inputs import Graph
 from lowdist.lsh._sketch import Words
 
 version: str
+stream: Any  # The submodule that `lowdist.stream` wraps.
 
 def available_kernels() -> list[str]: ...
 def active_kernels() -> str: ...

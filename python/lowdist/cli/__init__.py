@@ -15,7 +15,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from lowdist.cli import cluster, compare, facilities, graph, reduce, search, summarize
+from lowdist.cli import cluster, compare, facilities, graph, reduce, search, stream, summarize
 from lowdist.cli._terminal import tell
 
 _COMMANDS = {
@@ -26,6 +26,7 @@ _COMMANDS = {
     "search": search,
     "compare": compare,
     "graph": graph,
+    "stream": stream,
 }
 _ERROR_STATUS = 2
 

@@ -1,5 +1,6 @@
 """lowdist on Apache Spark, for data that does not fit one machine. Needs the `spark` extra."""
 
+from lowdist.spark._aggregate import aggregate
 from lowdist.spark._centers import Centers, facility_location, k_center, k_median
 from lowdist.spark._emd import TransportInterval, emd
 from lowdist.spark._project import project
@@ -9,6 +10,7 @@ __all__ = [
     "Centers",
     "SpanningTree",
     "TransportInterval",
+    "aggregate",
     "emd",
     "facility_location",
     "k_center",

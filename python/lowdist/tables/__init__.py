@@ -9,13 +9,17 @@ from lowdist.tables._read import read_table
 from lowdist.tables._sheet import TextOptions, unique_names
 from lowdist.tables._strings import as_seen, read_strings
 from lowdist.tables._table import Table
+from lowdist.tables._updates import KEY_SEPARATOR, UpdateReader, Updates
 from lowdist.tables._words import listed
 from lowdist.tables._write import TABLE_SUFFIXES, write_columns, write_rows
 
 __all__ = [
+    "KEY_SEPARATOR",
     "TABLE_SUFFIXES",
     "Table",
     "TextOptions",
+    "UpdateReader",
+    "Updates",
     "as_seen",
     "check_destinations",
     "check_suffix",

@@ -31,15 +31,15 @@ _MOST_FOOTER_ROWS = 50
 
 
 def read_delimited(source: Source, options: TextOptions, text_column: str | None) -> Sheet:
-    utf8, encoding = _decode(source, options.encoding)
+    utf8, encoding = decode(source, options.encoding)
     if options.last_line:
-        utf8 = utf8[: _offset_after(utf8, options.last_line)]
+        utf8 = utf8[: offset_after(utf8, options.last_line)]
     try:
         if text_column is None:
             layout = find_layout(source.name, utf8, options)
         else:
             layout = find_text_layout(source.name, utf8, options, text_column)
-        sheet = split_rows(source.name, utf8[_offset_after(utf8, layout.first_line - 1) :], layout)
+        sheet = split_rows(source.name, utf8[offset_after(utf8, layout.first_line - 1) :], layout)
     except csv.Error as error:
         raise source.error(f"the file is not a table of text ({error}).") from None
     sheet.encoding = encoding
@@ -49,11 +49,11 @@ def read_delimited(source: Source, options: TextOptions, text_column: str | None
             f"The file is not UTF-8, and is read as {encoding}. For another, pass --encoding."
         )
     if not options.last_line:
-        _drop_footer(sheet)
+        drop_footer(sheet)
     return sheet
 
 
-def _decode(source: Source, encoding: str | None) -> tuple[bytes, str]:
+def decode(source: Source, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 without a byte-order mark, and the codec that would write it back."""
     data = source.stream.read()
     try:
@@ -73,7 +73,7 @@ def _decode(source: Source, encoding: str | None) -> tuple[bytes, str]:
     return str(match).encode(), match.encoding
 
 
-def _offset_after(utf8: bytes, lines: int) -> int:
+def offset_after(utf8: bytes, lines: int) -> int:
     return sum(len(line.encode()) for line in islice(text_lines(utf8), min(lines, len(utf8))))
 
 
@@ -188,7 +188,7 @@ def _check_quotes(file: str, line: int, text: list[str], layout: Layout) -> None
         ) from None
 
 
-def _drop_footer(sheet: Sheet) -> None:
+def drop_footer(sheet: Sheet) -> None:
     """Drops the notes that end a file: lone texts on short lines, or set off by a blank line."""
     assert sheet.lines is not None
     start = len(sheet)

@@ -147,11 +147,6 @@ def read_sheet(
     path: str | os.PathLike[str], options: TextOptions, text_column: str | None = None
 ) -> Sheet:
     """A file's rows. With `text_column`, a text file's layout is found without its numbers."""
-    delimiter, header, first_line = options.delimiter, options.header, options.first_line
-    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
-        raise ValueError(f"--delimiter must be one ASCII character, but it is {delimiter!r}.")
-    if isinstance(header, int) and first_line and first_line <= header:
-        raise ValueError(f"--first-line {first_line} must be below --header {header}.")
     with open_source(os.fspath(path)) as source:
         sheet = _read_source(source, options, text_column)
     if not len(sheet):
@@ -174,9 +169,7 @@ def _read_source(source: Source, options: TextOptions, text_column: str | None) 
     elif source.suffix == ".idx" or (start[:2] == b"\0\0" and start[2:4] != b"\xfe\xff"):
         read = _binary.read_idx
     else:
-        for magic, kind in _FOREIGN_FORMATS.items():
-            if start.startswith(magic):
-                raise source.error(f"this is {kind}. Save the table as CSV or Parquet.")
+        refuse_foreign_format(source, start)
         return read_delimited(source, options, text_column)
     if options != TextOptions():
         raise source.error(
@@ -184,6 +177,12 @@ def _read_source(source: Source, options: TextOptions, text_column: str | None) 
             "and other delimited text."
         )
     return read(source)
+
+
+def refuse_foreign_format(source: Source, start: bytes) -> None:
+    for magic, kind in _FOREIGN_FORMATS.items():
+        if start.startswith(magic):
+            raise source.error(f"this is {kind}. Save the table as CSV or Parquet.")
 
 
 def _gather(

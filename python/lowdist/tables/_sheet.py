@@ -23,6 +23,13 @@ class TextOptions:
     first_line: int | None = None
     last_line: int | None = None
 
+    def __post_init__(self) -> None:
+        delimiter, header, first_line = self.delimiter, self.header, self.first_line
+        if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
+            raise ValueError(f"--delimiter must be one ASCII character, but it is {delimiter!r}.")
+        if isinstance(header, int) and first_line and first_line <= header:
+            raise ValueError(f"--first-line {first_line} must be below --header {header}.")
+
 
 @dataclass
 class Sheet:

@@ -16,7 +16,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-_GZIP_MAGIC = b"\x1f\x8b\x08"
+GZIP_MAGIC = b"\x1f\x8b\x08"
 _BEST_GZIP_RATIO = 1032  # The limit of the deflate format.
 _CHUNK_BYTES = 1 << 24
 
@@ -74,7 +74,7 @@ def open_source(path: str) -> Iterator[Source]:
         size = stream.seek(0, io.SEEK_END)
         stream.seek(0)
         source = Source(name, Path(path.lower().removesuffix(".gz")).suffix, stream, size)
-        if source.peek(len(_GZIP_MAGIC)) == _GZIP_MAGIC:
+        if source.peek(len(GZIP_MAGIC)) == GZIP_MAGIC:
             unpacked = stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
             source = Source(name, source.suffix, unpacked, size * _BEST_GZIP_RATIO)
         try:

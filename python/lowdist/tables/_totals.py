@@ -26,11 +26,11 @@ def summary_rows(sheet: Sheet, values: NDArray[Any], options: TextOptions) -> li
     labels: dict[int, str] = {}
     start, end = 0, len(values)
     while not options.last_line and end > max(2, len(values) - _MOST_SUMMARY_ROWS):
-        if not (label := _summary_label(sheet, end - 1, end - 2)):
+        if not (label := summary_label(sheet, end - 1, end - 2)):
             break
         end -= 1
         labels[end] = label
-    if not options.first_line and end > 2 and (label := _summary_label(sheet, 0, 1)):
+    if not options.first_line and end > 2 and (label := summary_label(sheet, 0, 1)):
         start, labels[0] = 1, label
     parts, found = values[start:end], []
 
@@ -62,7 +62,7 @@ def summary_rows(sheet: Sheet, values: NDArray[Any], options: TextOptions) -> li
     return found
 
 
-def _summary_label(sheet: Sheet, row: int, neighbour: int) -> str | None:
+def summary_label(sheet: Sheet, row: int, neighbour: int) -> str | None:
     for column in range(len(sheet.names)):
         text = tidy(sheet.typed(row, column))
         is_label = _SUMMARY_LABEL.fullmatch(text) or _MENTIONS_A_SUM.search(text)
