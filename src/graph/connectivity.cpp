@@ -44,16 +44,16 @@ CountedEdge update_at(const EdgeUpdates& updates, std::size_t index) {
 }
 
 /// Makes updates one by one while the live forest is worth repairing, and returns how many.
-std::size_t update_live(SketchState& state, const EdgeUpdates& updates, Executors& executors) {
+std::size_t update_live(SketchState& state, const EdgeUpdates& updates, UpdateRun& updating) {
   std::unique_ptr<LiveForest> live = std::move(state.live);  // An exception leaves none.
   std::size_t next = 0;
   for (; next < updates.edges.size(); ++next) {
     if (!live || !live->worth_keeping(updates.edges.size() - next)) return next;
-    poll_at(next, executors.cancellable);
+    poll_at(next, updating.cancellable);
     const CountedEdge edge = update_at(updates, next);
     EdgeLayer& layer = state.layer(state.classes.of(value_for(updates.weights, next)));
     const CutTables* tables = layer.tables();
-    layer.add({&edge, 1}, executors);
+    layer.add({&edge, 1}, updating);
     if (layer.tables() != tables || !live->follow(edge, layer)) live.reset();
   }
   state.live = std::move(live);
@@ -61,20 +61,20 @@ std::size_t update_live(SketchState& state, const EdgeUpdates& updates, Executor
 }
 
 void update_batch(SketchState& state, const EdgeUpdates& updates, std::size_t first,
-                  std::span<CountedEdge> batch, Executors& executors) {
-  executors.cancellable.for_each(batch.size(), kLightBlock, [&](std::size_t index) {
+                  std::span<CountedEdge> batch, UpdateRun& updating) {
+  updating.cancellable.for_each(batch.size(), kLightBlock, [&](std::size_t index) {
     batch[index] = update_at(updates, first + index);
   });
   if (updates.weights.size() <= 1) {
-    state.layer(state.classes.of(value_for(updates.weights, 0))).add(batch, executors);
+    state.layer(state.classes.of(value_for(updates.weights, 0))).add(batch, updating);
     return;
   }
   std::map<std::uint64_t, std::vector<CountedEdge>> groups;
   for (std::size_t index = 0; index < batch.size(); ++index) {
-    poll_at(index, executors.cancellable);
+    poll_at(index, updating.cancellable);
     groups[state.classes.of(updates.weights[first + index])].push_back(batch[index]);
   }
-  for (const auto& [label, edges] : groups) state.layer(label).add(edges, executors);
+  for (const auto& [label, edges] : groups) state.layer(label).add(edges, updating);
 }
 
 /// Kruskal's algorithm on the classes. The edges come by ascending weight.
@@ -127,17 +127,17 @@ Connectivity& Connectivity::operator=(Connectivity&&) noexcept = default;
 Connectivity::~Connectivity() = default;
 
 void Connectivity::update(const EdgeUpdates& updates, const RunOptions& run) {
-  Executors executors(run);
+  UpdateRun updating(run);
   check_updates(updates, state_->shape.vertices);
   const std::scoped_lock lock(state_->mutex);
   const std::size_t count = updates.edges.size();
-  std::size_t next = update_live(*state_, updates, executors);
+  std::size_t next = update_live(*state_, updates, updating);
   const std::size_t longest = std::clamp(run.memory / kBytesPerUpdate, kLightBlock, kLongestBatch);
   Buffer<CountedEdge> batch(std::min(longest, count - next));
   for (; next < count; next += batch.size()) {
-    executors.cancellable.stage("updating", static_cast<double>(next) / static_cast<double>(count));
+    updating.cancellable.stage("updating", static_cast<double>(next) / static_cast<double>(count));
     const auto room = batch.slice(0, std::min(batch.size(), count - next));
-    update_batch(*state_, updates, next, room, executors);
+    update_batch(*state_, updates, next, room, updating);
   }
 }
 
@@ -148,9 +148,9 @@ void Connectivity::add(const Connectivity& other, std::int64_t sign) {
   check_same("capacity", state_->shape.capacity, other.state_->shape.capacity);
   const std::scoped_lock lock(state_->mutex, other.state_->mutex);
   state_->live.reset();
-  Executors executors({});
+  UpdateRun updating({});
   for (const auto& [label, layer] : other.state_->layers) {
-    state_->layer(label).add(layer, sign, executors);
+    state_->layer(label).add(layer, sign, updating);
   }
 }
 

@@ -19,6 +19,22 @@ std::uint64_t inverse_of_odd(std::uint64_t odd) {
   return inverse;
 }
 
+/// Fills `sorted` with both ends of each edge, by vertex, and returns where each vertex starts.
+std::vector<Id> sort_by_vertex(std::span<const CountedEdge> edges, std::size_t vertices,
+                               Incident* sorted) {
+  std::vector<Id> first(vertices + 2);
+  for (const CountedEdge& edge : edges) {
+    ++first[edge.low + 2];
+    ++first[edge.high + 2];
+  }
+  std::partial_sum(first.begin(), first.end(), first.begin());
+  for (const auto [low, high, count] : edges) {
+    sorted[first[low + 1]++] = {high, static_cast<std::int32_t>(count)};
+    sorted[first[high + 1]++] = {low, static_cast<std::int32_t>(count)};
+  }
+  return first;
+}
+
 }  // namespace
 
 TableShape::TableShape(std::size_t vertex_count, std::uint64_t hash_seed,
@@ -30,23 +46,30 @@ TableShape::TableShape(std::size_t vertex_count, std::uint64_t hash_seed,
       levels(std::clamp<std::size_t>(2 * bits, 8, kMostLevels)),
       capacity(edges.value_or(vertices * rounds * levels / 2)) {}
 
-CutTables::CutTables(const TableShape& shape) : shape_(shape) {
+CutTables::CutTables(const TableShape& shape, Buffer<Cell> cells)
+    : shape_(shape), cells_(std::move(cells)) {
+  Random random(shape.seed, 0);
+  salt_ = random.bits();
+  for (std::uint64_t& multiplier : multipliers_) multiplier = random.bits() | 1;
+  for (std::uint64_t& multiplier : row_multipliers_) multiplier = random.bits() | 1;
+}
+
+CutTables CutTables::empty(const TableShape& shape, Executor& executor) {
   if (shape.vertices > TableShape::kMostVertices) {
     fail("the edges pass the capacity of {}, and a sketch takes at most {} vertices, but n is {}",
          shape.capacity, TableShape::kMostVertices, shape.vertices);
   }
-  Random random(shape.seed, 0);
-  salt_ = random.bits();
-  for (std::uint64_t& multiplier : multipliers_) multiplier = random.bits() | 1;
-  cells_ = Buffer<Cell>(shape.cells(), {});
+  Buffer<Cell> cells(shape.cells());
+  executor.for_each(cells.size(), 8 * kLightBlock, [&](std::size_t cell) { cells[cell] = {}; });
+  return {shape, std::move(cells)};
 }
 
 CutTables CutTables::read(const TableShape& shape, FileReader& file) {
   file.require(shape.vertices <= TableShape::kMostVertices, "number of vertices");
-  const auto cells = file.array<Cell>(shape.cells(), "number of cells");
-  CutTables tables(shape);
-  std::ranges::copy(cells, tables.cells_.begin());
-  return tables;
+  const auto stored = file.array<Cell>(shape.cells(), "number of cells");
+  Buffer<Cell> cells(stored.size());
+  std::ranges::copy(stored, cells.begin());
+  return {shape, std::move(cells)};
 }
 
 Cell CutTables::term(CountedEdge edge, std::uint64_t hash) const {
@@ -69,7 +92,7 @@ std::optional<CountedEdge> CutTables::decode(Cell cell) const {
 
 std::size_t CutTables::recovery_cell(std::uint64_t hash, std::size_t row) const {
   const std::size_t width = shape_.recovery_width();
-  return row * width + ((mix_bits(hash + multipliers_[row]) >> 32) * width >> 32);
+  return row * width + ((hash * row_multipliers_[row] >> 32) * width >> 32);
 }
 
 // The work is one scattered addition a round, which wider vectors cannot share.
@@ -103,53 +126,33 @@ void CutTables::add_to_recovery(std::span<const CountedEdge> edges, std::size_t 
   }
 }
 
-/// A run of updates, sorted by vertex. It is short enough for the sort to stay in the cache.
-struct CutTables::Piece {
-  Piece() = default;
-  Piece(std::span<const CountedEdge> edges, std::size_t vertices)
-      : first(vertices + 2), incidents(2 * edges.size()) {
-    for (const CountedEdge& edge : edges) {
-      ++first[edge.low + 2];
-      ++first[edge.high + 2];
-    }
-    std::partial_sum(first.begin(), first.end(), first.begin());
-    for (const auto [low, high, count] : edges) {
-      incidents[first[low + 1]++] = {high, static_cast<std::int32_t>(count)};
-      incidents[first[high + 1]++] = {low, static_cast<std::int32_t>(count)};
-    }
-  }
-
-  [[nodiscard]] std::span<const Incident> at(std::size_t vertex) const {
-    return incidents.slice(first[vertex], first[vertex + 1] - first[vertex]);
-  }
-
-  std::vector<Id> first;
-  Buffer<Incident> incidents;
-};
-
-/// One vertex's table stays in the first-level cache while it takes all of its updates.
-void CutTables::add_by_vertex(std::span<const CountedEdge> edges, Executor& executor) {
+/// Sorts pieces that are short enough to stay in the cache. One vertex's table then stays in the
+/// first level while it takes its updates from all of them.
+void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run) {
+  if (run.sorted.size() < 2 * edges.size()) run.sorted = Buffer<Incident>(2 * edges.size());
   const std::size_t length = std::max(std::size_t{1} << 17, kSortFrom * shape_.vertices);
-  std::vector<Piece> pieces(divide_up(edges.size(), length));
-  executor.for_each(kRecoveryRows + pieces.size(), 1, [&](std::size_t task) {
+  std::vector<std::vector<Id>> firsts(divide_up(edges.size(), length));
+  run.steady.for_each(kRecoveryRows + firsts.size(), 1, [&](std::size_t task) {
     if (task < kRecoveryRows) return add_to_recovery(edges, task);
-    const auto rest = edges.subspan((task - kRecoveryRows) * length);
-    pieces[task - kRecoveryRows] = {rest.first(std::min(length, rest.size())), shape_.vertices};
+    const std::size_t piece = task - kRecoveryRows, start = piece * length;
+    firsts[piece] = sort_by_vertex(edges.subspan(start, std::min(length, edges.size() - start)),
+                                   shape_.vertices, &run.sorted[2 * start]);
   });
-  executor.for_each(shape_.vertices, 32, [&](std::size_t vertex) {
+  run.steady.for_each(shape_.vertices, 32, [&](std::size_t vertex) {
     const auto end = static_cast<Id>(vertex);
-    for (const Piece& piece : pieces) {
-      for (const auto [other, count] : piece.at(end)) {
-        add_to_end(end, counted_edge(end, other, count));
+    for (std::size_t piece = 0; piece < firsts.size(); ++piece) {
+      const Id first = firsts[piece][end], count = firsts[piece][end + 1] - first;
+      for (const Incident incident : run.sorted.slice(2 * piece * length + first, count)) {
+        add_to_end(end, counted_edge(end, incident.other, incident.count));
       }
     }
   });
 }
 
-void CutTables::add(std::span<const CountedEdge> edges, Executor& executor) {
+void CutTables::add(std::span<const CountedEdge> edges, UpdateRun& run) {
   const auto fits = [](const CountedEdge& edge) { return std::in_range<std::int32_t>(edge.count); };
   if (edges.size() >= kSortFrom * shape_.vertices && std::ranges::all_of(edges, fits)) {
-    add_by_vertex(edges, executor);
+    add_by_vertex(edges, run);
     return;
   }
   for (const CountedEdge& edge : edges) {

@@ -49,20 +49,34 @@ struct alignas(16) Cell {
   friend bool operator==(const Cell&, const Cell&) = default;
 };
 
+/// An edge as one of its ends sees it.
+struct Incident {
+  Id other;
+  std::int32_t count;
+};
+
+/// What the batches of one call share.
+struct UpdateRun {
+  explicit UpdateRun(const RunOptions& run) : cancellable(run), steady({.threads = run.threads}) {}
+
+  Executor cancellable;
+  Executor steady;  ///< Never cancelled, for steps that would leave an edge at only one end.
+  Buffer<Incident> sorted;
+};
+
 /// In each round an edge falls in level i with chance 2^-(i + 1). It is added to that cell of its
 /// lower end and taken from that of its higher end, so the sum over a set of vertices holds only
 /// the edges that leave the set, and some level is likely to hold just one of them.
 class CutTables {
  public:
-  explicit CutTables(const TableShape& shape);
+  static CutTables empty(const TableShape& shape, Executor& executor);
   static CutTables read(const TableShape& shape, FileReader& file);
   void write(FileWriter& file) const { file.put_array(cells_); }
 
   [[nodiscard]] const TableShape& shape() const { return shape_; }
   [[nodiscard]] std::size_t bytes() const { return cells_.size() * sizeof(Cell); }
 
-  /// `executor` must not cancel, or an edge might reach only one of its ends.
-  void add(std::span<const CountedEdge> edges, Executor& executor);
+  void add(std::span<const CountedEdge> edges, UpdateRun& run);
   void add(const CutTables& other, std::int64_t sign);
 
   /// Appends edges that leave a set, with their counts, and returns whether any edge leaves it.
@@ -78,12 +92,7 @@ class CutTables {
   [[nodiscard]] std::optional<EdgeCounts> recover(Executor& executor) const;
 
  private:
-  /// An edge as one of its ends sees it.
-  struct Incident {
-    Id other;
-    std::int32_t count;
-  };
-  struct Piece;
+  CutTables(const TableShape& shape, Buffer<Cell> cells);
 
   [[nodiscard]] std::uint64_t checksum(CountedEdge edge) const {
     return mix_bits(edge.key() ^ salt_);
@@ -95,12 +104,13 @@ class CutTables {
 
   void add_to_end(Id end, CountedEdge edge);
   void add_to_recovery(std::span<const CountedEdge> edges, std::size_t row);
-  void add_by_vertex(std::span<const CountedEdge> edges, Executor& executor);
+  void add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run);
 
   TableShape shape_;
   std::uint64_t salt_;
   std::array<std::uint64_t, 32> multipliers_{};  ///< Odd, one for each round.
-  Buffer<Cell> cells_;                           ///< The vertices, and then the recovery rows.
+  std::array<std::uint64_t, TableShape::kRecoveryRows> row_multipliers_{};
+  Buffer<Cell> cells_;  ///< The vertices, and then the recovery rows.
 };
 
 }  // namespace lowdist::graph

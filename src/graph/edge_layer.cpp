@@ -77,50 +77,51 @@ void EdgeLayer::write(std::uint64_t label, FileWriter& file, Executor& executor)
   as_tables ? tables_->write(file) : file.put_owned(list.sorted(executor));
 }
 
-void EdgeLayer::switch_to_tables(Executors& executors) {
+void EdgeLayer::switch_to_tables(UpdateRun& updating) {
   if (tables_) return;
-  CutTables tables(shape_);
+  CutTables tables = CutTables::empty(shape_, updating.cancellable);
   const std::span<const CountedEdge> slots = list_.slots();
-  std::vector<CountedEdge> batch;
+  Buffer<CountedEdge> batch(std::min(kLongestBatch, list_.size() + 1));
   for (std::size_t slot = 0; slot < slots.size();) {
-    executors.cancellable.poll();
-    for (batch.clear(); slot < slots.size() && batch.size() < kLongestBatch; ++slot) {
-      if (slots[slot].count != 0) batch.push_back(slots[slot]);
+    updating.cancellable.poll();
+    std::size_t size = 0;
+    for (; slot < slots.size() && size < batch.size(); ++slot) {
+      batch[size] = slots[slot];
+      size += slots[slot].count != 0;
     }
-    tables.add(batch, executors.steady);
+    tables.add(batch.slice(0, size), updating);
   }
   tables_ = std::move(tables);
   list_ = {};
 }
 
-void EdgeLayer::add(std::span<const CountedEdge> edges, Executors& executors) {
+void EdgeLayer::add(std::span<const CountedEdge> edges, UpdateRun& updating) {
   constexpr std::size_t kAhead = 16;
   std::size_t next = 0;
   for (; !tables_ && next < edges.size(); ++next) {
     if (next + kAhead < edges.size()) list_.prefetch(edges[next + kAhead]);
     if (list_.size() == shape_.capacity && edges[next].count != 0 &&
         list_.count(edges[next]) == 0) {
-      switch_to_tables(executors);
+      switch_to_tables(updating);
       break;
     }
     list_.add(edges[next]);
   }
   for (; next < edges.size(); next += kLongestBatch) {
-    tables_->add(edges.subspan(next, std::min(kLongestBatch, edges.size() - next)),
-                 executors.steady);
+    tables_->add(edges.subspan(next, std::min(kLongestBatch, edges.size() - next)), updating);
   }
 }
 
-void EdgeLayer::add(const EdgeLayer& other, std::int64_t sign, Executors& executors) {
+void EdgeLayer::add(const EdgeLayer& other, std::int64_t sign, UpdateRun& updating) {
   if (other.tables_) {
-    switch_to_tables(executors);
+    switch_to_tables(updating);
     tables_->add(*other.tables_, sign);
     return;
   }
   // In the order of their slots, the edges would crowd one end of a smaller table.
-  std::vector<CountedEdge> edges = other.list_.sorted(executors.steady);
+  std::vector<CountedEdge> edges = other.list_.sorted(updating.steady);
   if (sign < 0) std::ranges::transform(edges, edges.begin(), negated);
-  add(edges, executors);
+  add(edges, updating);
 }
 
 void EdgeLayer::grow_forest(UnionFind& sets, std::vector<Edge>& forest, Executor& executor) const {

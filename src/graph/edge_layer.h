@@ -14,14 +14,6 @@ namespace lowdist::graph {
 /// The most updates that are made without a chance to cancel.
 inline constexpr std::size_t kLongestBatch = std::size_t{1} << 21;
 
-/// A run whose `steady` loops are never cancelled, for steps that must not be left half done.
-struct Executors {
-  explicit Executors(const RunOptions& run) : cancellable(run), steady({.threads = run.threads}) {}
-
-  Executor cancellable;
-  Executor steady;
-};
-
 /// The edges of one class of weights: a list up to the capacity, and tables from then on.
 class EdgeLayer {
  public:
@@ -37,8 +29,8 @@ class EdgeLayer {
   [[nodiscard]] const CutTables* tables() const { return tables_ ? &*tables_ : nullptr; }
   [[nodiscard]] std::size_t bytes() const { return tables_ ? tables_->bytes() : list_.bytes(); }
 
-  void add(std::span<const CountedEdge> edges, Executors& executors);
-  void add(const EdgeLayer& other, std::int64_t sign, Executors& executors);
+  void add(std::span<const CountedEdge> edges, UpdateRun& updating);
+  void add(const EdgeLayer& other, std::int64_t sign, UpdateRun& updating);
 
   /// Joins the sets along the edges, and appends those that joined two.
   void grow_forest(UnionFind& sets, std::vector<Edge>& forest, Executor& executor) const;
@@ -46,7 +38,7 @@ class EdgeLayer {
   [[nodiscard]] bool only_crosses(const std::vector<bool>& sides) const;
 
  private:
-  void switch_to_tables(Executors& executors);
+  void switch_to_tables(UpdateRun& updating);
 
   TableShape shape_;
   EdgeCounts list_;

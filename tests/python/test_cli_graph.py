@@ -61,6 +61,13 @@ def test_names_reach_every_output_as_text(graph):
     assert pd.read_csv("o.csv")["component"].tolist() == [1, 1, 1, 0]
 
 
+def test_names_that_look_alike_stay_apart(graph):
+    assert graph("7 1\n007 2\n")["vertices"] == 3
+    assert graph("7 1\n007 2\n", "--names")["vertices"] == 4
+    facts = graph(ROADS + "ASH,Fir,2\n")
+    assert facts["notices"] == ['"ASH" and "Ash" are different vertices.']
+
+
 def test_counts_delete_edges(graph):
     facts = graph("a,b,n\n1,2,1\n2,3,2\n2,1,-1\n3,2,-1\n", "--counts n")
     assert (facts["components"], facts["largest_component"]) == (2, 2)

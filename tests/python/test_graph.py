@@ -126,6 +126,13 @@ def test_an_oracle_keeps_the_names_of_nodes(method, tmp_path):
         odd.save(tmp_path / "odd")
 
 
+def test_exact_labels_are_used_just_if_they_fit():
+    rows = random_rows(400, 1500)
+    size = DistanceOracle(rows).nbytes
+    found = [DistanceOracle(rows, memory=memory).method for memory in (size, size - 1, size // 4)]
+    assert found == ["exact", "thorup-zwick", "thorup-zwick"]
+
+
 def test_the_published_algorithms_are_as_small_as_promised():
     rows = random_rows(1000, 60_000)
     assert ld.graph.spanner(rows, 5, method="baswana-sen").nnz // 2 < 3 * 1000 ** (4 / 3)

@@ -62,6 +62,8 @@ class GraphJob(Job):
                 path,
                 options,
                 columns=args.columns,
+                exclude=",".join(exclude),
+                as_names=args.names,
                 weights=args.weights,
                 counts=args.counts,
                 decimal=args.decimal,
@@ -96,7 +98,7 @@ class GraphJob(Job):
         return self.points if self.weights is None else np.column_stack([self.points, self.weights])
 
     @property
-    def _stretch(self) -> dict[str, float]:
+    def _stretch(self) -> dict[str, Any]:
         return {} if self.args.stretch is None else {"stretch": self.args.stretch}
 
     def _write_edges(self, path: str, edges: NDArray[Any], **columns: NDArray[Any]) -> None:
@@ -150,7 +152,8 @@ class GraphJob(Job):
 
     def _read_pairs(self) -> NDArray[np.int64]:
         with self._timed("read"):
-            pairs = tables.read_edges(self.args.pairs, tables.TextOptions(), weights="none")
+            as_names, options = self.names.dtype.kind != "i", tables.TextOptions()
+            pairs = tables.read_edges(self.args.pairs, options, as_names=as_names, weights="none")
         for notice in pairs.table.notices:
             self.notice(f"{pairs.table.sheet.file}: {notice}")
         return self._numbers(pairs.names[pairs.table.values], pairs.table)
@@ -184,7 +187,7 @@ class GraphJob(Job):
             with self.library_call("oracle"):
                 return {"distance": oracle.query(u, v), "lower_bound": oracle.bounds(u, v)[0]}
 
-        self.lines.append(f"Oracle: {oracle}")
+        self.lines.append(str(oracle))
         self.facts |= {"oracle": {"method": oracle.method, "stretch": oracle.stretch}}
         self.facts["distances"] = []
         for (u, v), found, lower in zip(
@@ -208,7 +211,7 @@ class GraphJob(Job):
                 found = graph.bourgain(self._graph, dim=args.dim, **options)
         columns = {f"x{place}": column for place, column in enumerate(found.points.T, 1)}
         self.write(args.embed, {"vertex": self.names, "component": found.components, **columns})
-        self.lines.append(f"Embedding: {found}")
+        self.lines.append(str(found))
         self.facts["embedding"] = {
             "dim": len(columns),
             "distortion": _finite(found.distortion),

@@ -23,16 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vertices", metavar="FILE", help="write each vertex and its component")
     add("--forest", metavar="FILE", help="write a spanning forest within 1 + EPS of the lightest")
     _options.add_run(parser, verify=False)
-    parser.set_defaults(metric="", standardize=False, exclude=[])
+    parser.set_defaults(metric="", standardize=False)
 
 
 def _add_edges(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("edges").add_argument
     add("--columns", metavar="A,B", help="the two ends, by name or by number from 1")
+    add("--exclude", metavar="A,B", action="append", default=[], help="columns to leave out")
+    add("--names", action="store_true", help="read vertices as text, so that 007 is not 7")
     add(
         "--weights",
         metavar="COLUMN",
-        help="the weights, or none (default: a column such as weight or length, or a nameless third)",
+        help="the weights, or none (default: one named weight or length, or a nameless third)",
     )
     add("--counts", metavar="COLUMN", help="copies of the edge to insert, or if negative to delete")
     add(

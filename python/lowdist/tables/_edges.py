@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from lowdist._names import fold, words_of
 from lowdist.tables._cells import cell_error, complete_rows
 from lowdist.tables._choose import find_columns
+from lowdist.tables._labels import label_key
 from lowdist.tables._notation import is_number
 from lowdist.tables._numbers import ColumnReader, is_code, missing_codes
 from lowdist.tables._read import one_column, read_sheet, refuse_faults
@@ -45,6 +47,8 @@ def read_edges(
     options: TextOptions,
     *,
     columns: str | None = None,
+    exclude: str = "",
+    as_names: bool = False,
     weights: str | None = None,
     counts: str | None = None,
     decimal: str | None = None,
@@ -57,9 +61,8 @@ def read_edges(
         sheet = replace(sheet, cells=pa.table(sheet.arrow(), names=sheet.names))
     chosen = {"counts": counts, "weights": None if weights == "none" else weights}
     amounts = {role: one_column(sheet, name) for role, name in chosen.items() if name is not None}
-    others = [
-        i for i, cells in enumerate(sheet.arrow()) if i not in amounts.values() and _used(cells)
-    ]
+    taken = {*amounts.values(), *(find_columns(sheet, exclude) if exclude else ())}
+    others = [i for i in range(len(sheet.names)) if i not in taken and not _is_blank(sheet, i)]
     ends = _find_ends(sheet, columns, others)
     if weights is None and (found := _find_weights(sheet, [i for i in others if i not in ends])):
         amounts["weights"] = found[0]
@@ -67,7 +70,7 @@ def read_edges(
     reader = ColumnReader(sheet, decimal, missing)
     numbers = {i: reader.read(i, asked_for=True) for i in amounts.values()}
     refuse_faults(sheet, numbers, [])
-    keys, gaps = _vertex_keys(sheet, ends, reader)
+    keys, gaps = _vertex_keys(sheet, ends, reader, as_names)
     if options.header is None and not (columns and set(columns.split(",")) <= set(sheet.headings)):
         _refuse_doubtful_header(sheet, ends, keys.dtype.kind != "i" and not amounts)
     values = np.column_stack([np.where(gaps, np.nan, 0), *(n.values for n in numbers.values())])
@@ -78,6 +81,7 @@ def read_edges(
     coded = pa.array(keys[rows].ravel()).dictionary_encode()
     names, ranks = np.unique(coded.dictionary.to_numpy(zero_copy_only=False), return_inverse=True)
     edges = ranks[coded.indices.to_numpy()].reshape(-1, 2)
+    _note_alike(sheet, names)
     used = [sheet.names[i] for i in positions]
     left_out = {name: "not chosen" for name in sheet.names if name not in used}
     table = Table(edges, used, left_out, rows, sheet.notices, sheet, [], values[:, :0])
@@ -85,8 +89,10 @@ def read_edges(
     return EdgeList(table, names, read.get("weights"), read.get("counts"))
 
 
-def _used(cells: pa.ChunkedArray) -> bool:
-    return bool(cells.type != pa.string() or pc.any(pc.not_equal(cells, "")).as_py())
+def _is_blank(sheet: Sheet, position: int) -> bool:
+    if sheet.lines is None or sheet.headings[position].strip():
+        return False
+    return bool(pc.all(pc.equal(sheet.arrow()[position], "")).as_py())
 
 
 def _named(sheet: Sheet, positions: list[int], words: set[str]) -> list[int]:
@@ -129,25 +135,35 @@ def _find_weights(sheet: Sheet, candidates: list[int]) -> list[int]:
 
 
 def _vertex_keys(
-    sheet: Sheet, ends: list[int], reader: ColumnReader
+    sheet: Sheet, ends: list[int], reader: ColumnReader, as_names: bool
 ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Both ends of each edge, as whole numbers or as texts, and where they are missing."""
     cells = [pc.utf8_trim_whitespace(as_text(reader.columns[i])) for i in ends]
     gaps = np.column_stack([pc.is_in(c, pa.array(["", *reader.missing])).to_numpy() for c in cells])
-    try:  # Identifiers may be too long for float64.
-        return np.column_stack([pc.cast(c, pa.int64()).to_numpy() for c in cells]), gaps
-    except pa.ArrowInvalid:
-        numbers = {i: reader.read(i, asked_for=False) for i in ends}
-    if any(column.unsuitable or column.unit for column in numbers.values()):
+    with suppress(pa.ArrowInvalid):
+        if not as_names:  # Identifiers may be too long for float64.
+            return np.column_stack([pc.cast(c, pa.int64()).to_numpy() for c in cells]), gaps
+    numbers = [] if as_names else [reader.read(i, asked_for=False) for i in ends]
+    if as_names or any(column.unsuitable or column.unit for column in numbers):
         return np.array([[as_seen(cell) for cell in c.to_pylist()] for c in cells], object).T, gaps
-    refuse_faults(sheet, numbers, [])
-    values = np.column_stack([numbers[i].values for i in ends])
+    values = np.column_stack([column.values for column in numbers])
     gaps |= np.isnan(values)
     values[gaps] = 0
-    for row, end in np.argwhere((values != np.round(values)) | (np.abs(values) >= 2**53))[:1]:
-        advice = "A vertex is a name, or a whole number in plain digits. See --columns."
-        raise cell_error(sheet, row, ends[end], "is not a vertex", advice)
+    odd = np.argwhere((values != np.round(values)) | (np.abs(values) >= 2**53))[:1].tolist()
+    odd += [[column.fault[0], end] for end, column in enumerate(numbers) if column.fault]
+    for row, end in sorted(odd):
+        advice = "Mend it, choose the ends with --columns, or pass --names to read them as text."
+        raise cell_error(sheet, row, ends[end], "is not a vertex number", advice)
     return values.astype(np.int64), gaps
+
+
+def _note_alike(sheet: Sheet, names: NDArray[Any]) -> None:
+    """Identifiers often differ only in case, so such names are not merged."""
+    seen: dict[str, str] = {}
+    for name in names if names.dtype.kind == "O" else ():
+        if (first := seen.setdefault(label_key(name), name)) != name:
+            sheet.notices.append(f"{quoted(first)} and {quoted(name)} are different vertices.")
+            return
 
 
 def _refuse_doubtful_header(sheet: Sheet, ends: list[int], only_text: bool) -> None:

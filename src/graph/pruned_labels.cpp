@@ -9,8 +9,7 @@ namespace lowdist::graph {
 namespace {
 
 constexpr std::size_t kSampledTrees = 16;
-/// What an edge adds to the importance of its ends, for each tree.
-constexpr std::size_t kDegreeBonus = 1;
+constexpr std::size_t kSampledLabels = 16;
 
 /// Adds the paths of one random shortest-path forest that fork at each vertex: the size of its
 /// subtree, less that of its largest child.
@@ -41,7 +40,8 @@ void count_forks(const Adjacency& graph, const std::vector<std::int64_t>& compon
   }
 }
 
-/// The vertices, most important first. Ties are random, which keeps a path's labels logarithmic.
+/// The vertices by their forks, which suit roads, plus their degrees, which suit social graphs.
+/// Ties are random, which keeps the labels of a path logarithmic.
 std::vector<Id> by_importance(const Adjacency& graph, std::uint64_t seed, Executor& executor) {
   const std::vector<std::int64_t> components = graph.components(executor);
   std::vector<std::uint64_t> scores(graph.vertices());
@@ -50,12 +50,44 @@ std::vector<Id> by_importance(const Adjacency& graph, std::uint64_t seed, Execut
     count_forks(graph, components, Random(seed, tree), executor, scores);
   });
   for (Id vertex = 0; vertex < scores.size(); ++vertex) {
-    scores[vertex] += kDegreeBonus * kSampledTrees * graph.arcs(vertex).size();
+    scores[vertex] += kSampledTrees * graph.arcs(vertex).size();
   }
   Random random(seed, kSampledTrees);
   std::vector<Id> order = random_order(scores.size(), random);
   std::ranges::stable_sort(order, std::greater(), [&](Id vertex) { return scores[vertex]; });
   return order;
+}
+
+/// The hubs that a vertex must have: those that outrank all else on its shortest paths to them.
+std::size_t label_size(const Adjacency& graph, const std::vector<Id>& ranks, Id source,
+                       Executor& executor) {
+  Frontier frontier(graph, executor);
+  std::vector<Id> best(ranks.size(), kNoId);
+  std::size_t hubs = 0;
+  const auto visit = [&](Id vertex, double distance) {
+    Id passed = kNoId;
+    for (const auto [from, weight] : graph.arcs(vertex)) {
+      if (frontier.distance(from) + weight == distance) passed = std::min(passed, best[from]);
+    }
+    hubs += ranks[vertex] < passed;
+    best[vertex] = std::min(passed, ranks[vertex]);
+    return true;
+  };
+  frontier.offer(source, 0.0);
+  frontier.explore(graph, visit, [](Id, Id, double) { return true; });
+  return hubs;
+}
+
+/// Whether the labels of most of a sample are so long that all of them cannot fit. Finding that out
+/// by building them can take minutes.
+bool is_hopeless(const Adjacency& graph, const std::vector<Id>& ranks, std::size_t most,
+                 std::uint64_t seed, Executor& executor) {
+  std::atomic<std::size_t> too_long = 0;
+  executor.for_each(kSampledLabels, 1, [&](std::size_t sample) {
+    const auto source = static_cast<Id>(Random(seed, ~sample).below(ranks.size()));
+    too_long += label_size(graph, ranks, source, executor) * ranks.size() * 3 / 4 > most;
+  });
+  return too_long >= kSampledLabels - 1;
 }
 
 /// For each vertex, arcs to its hubs, which go by their ranks.
@@ -124,6 +156,7 @@ std::optional<Labels> exact_labels(const Adjacency& graph, std::size_t most, std
   HubLists lists(count);
   Workspaces<PrunedSearch> searches;
   std::atomic<std::size_t> entries = 0;
+  bool forecast = false;
   for (std::size_t first = 0, size = 1; first < count; first += size) {
     executor.stage("labelling", std::log(first + 1.0) / std::log(count + 1.0));
     size = std::min(1 + first / 16, count - first);
@@ -138,6 +171,10 @@ std::optional<Labels> exact_labels(const Adjacency& graph, std::size_t most, std
       searches.lend(label, graph, ranks, executor);
     });
     if (entries > most) return std::nullopt;
+    if (entries > most / 32 && !std::exchange(forecast, true) &&
+        is_hopeless(graph, ranks, most, seed, executor)) {
+      return std::nullopt;
+    }
     for (std::size_t index = 0, step = 0; index < size; ++index) {
       for (const auto [vertex, length] : found[index]) {
         poll_at(++step, executor);
