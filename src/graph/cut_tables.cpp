@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "graph/adjacency.h"
+#include "kernels/dispatch.h"
 
 namespace lowdist::graph {
 namespace {
@@ -47,10 +48,10 @@ TableShape::TableShape(std::size_t vertex_count, std::uint64_t hash_seed,
       capacity(edges.value_or(vertices * rounds * levels / 2)) {}
 
 CutTables::CutTables(const TableShape& shape, Buffer<Cell> cells)
-    : shape_(shape), cells_(std::move(cells)) {
+    : shape_(shape), round_keys_(shape.rounds), cells_(std::move(cells)) {
   Random random(shape.seed, 0);
   salt_ = random.bits();
-  for (std::uint64_t& multiplier : multipliers_) multiplier = random.bits() | 1;
+  for (std::uint64_t& key : round_keys_) key = random.bits();
   for (std::uint64_t& multiplier : row_multipliers_) multiplier = random.bits() | 1;
 }
 
@@ -95,18 +96,15 @@ std::size_t CutTables::recovery_cell(std::uint64_t hash, std::size_t row) const 
   return row * width + ((hash * row_multipliers_[row] >> 32) * width >> 32);
 }
 
-// The work is one scattered addition a round, which wider vectors cannot share.
-inline void CutTables::add_to_end(Id end, CountedEdge edge) {
-  const std::uint64_t hash = checksum(edge), last = std::uint64_t{1} << (shape_.levels - 1);
-  const Cell tag = term(edge, hash), change = tag.times(end == edge.low ? 1 : -1);
-  const std::size_t levels = shape_.levels;
-  Cell* row = &cells_[end * shape_.stride()];
-#pragma GCC unroll 4
-  for (const std::uint64_t multiplier : std::span(multipliers_).first(shape_.rounds)) {
-    row[std::countr_zero(hash * multiplier >> 32 | last)] += change;
-    row += levels;
+void CutTables::add_one(CountedEdge edge) {
+  const std::uint64_t hash = checksum(edge);
+  const Cell tag = term(edge, hash);
+  for (const Id end : {edge.low, edge.high}) {
+    Cell* const table = &cells_[end * shape_.stride()];
+    add_to_rounds(hash, tag.times(end == edge.low ? 1 : -1), round_keys_, shape_.levels, table);
+    table[shape_.stride() - 1] += tag;
   }
-  *row += tag;
+  for (std::size_t row = 0; row < kRecoveryRows; ++row) add_to_recovery({&edge, 1}, row);
 }
 
 void CutTables::add_to_recovery(std::span<const CountedEdge> edges, std::size_t row) {
@@ -138,13 +136,24 @@ void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run
     firsts[piece] = sort_by_vertex(edges.subspan(start, std::min(length, edges.size() - start)),
                                    shape_.vertices, &run.sorted[2 * start]);
   });
-  run.steady.for_each(shape_.vertices, 32, [&](std::size_t vertex) {
-    const auto end = static_cast<Id>(vertex);
-    for (std::size_t piece = 0; piece < firsts.size(); ++piece) {
-      const Id first = firsts[piece][end], count = firsts[piece][end + 1] - first;
-      for (const Incident incident : run.sorted.slice(2 * piece * length + first, count)) {
-        add_to_end(end, counted_edge(end, incident.other, incident.count));
+  kernels::choose_kernels();
+  run.steady.for_blocks(shape_.vertices, 32, [&](std::size_t begin, std::size_t end) {
+    CellChanges changes(round_keys_, shape_.levels);
+    for (auto vertex = static_cast<Id>(begin); vertex < end; ++vertex) {
+      Cell* const table = &cells_[vertex * shape_.stride()];
+      Cell tags;
+      for (std::size_t piece = 0; piece < firsts.size(); ++piece) {
+        const Id first = firsts[piece][vertex], size = firsts[piece][vertex + 1] - first;
+        for (const auto [other, count] : run.sorted.slice(2 * piece * length + first, size)) {
+          const CountedEdge edge = counted_edge(vertex, other, count);
+          const std::uint64_t hash = checksum(edge);
+          const Cell tag = term(edge, hash);
+          changes.add(hash, tag.times(1 - 2 * (other < vertex)), table);
+          tags += tag;
+        }
       }
+      changes.flush(table);
+      table[shape_.stride() - 1] += tags;
     }
   });
 }
@@ -155,11 +164,7 @@ void CutTables::add(std::span<const CountedEdge> edges, UpdateRun& run) {
     add_by_vertex(edges, run);
     return;
   }
-  for (const CountedEdge& edge : edges) {
-    add_to_end(edge.low, edge);
-    add_to_end(edge.high, edge);
-    for (std::size_t row = 0; row < kRecoveryRows; ++row) add_to_recovery({&edge, 1}, row);
-  }
+  for (const CountedEdge& edge : edges) add_one(edge);
 }
 
 void CutTables::add(const CutTables& other, std::int64_t sign) {

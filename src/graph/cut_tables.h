@@ -6,8 +6,10 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/file_format.h"
+#include "graph/cut_cells.h"
 #include "graph/edge_counts.h"
 
 namespace lowdist::graph {
@@ -34,19 +36,6 @@ struct TableShape {
   std::size_t rounds;
   std::size_t levels;
   std::size_t capacity;  ///< The most edges that are listed, and that the tables can give back.
-};
-
-/// A sum of edges times their counts, modulo 2^64. If it has only one edge, it tells which.
-struct alignas(16) Cell {
-  std::uint64_t edges = 0;   ///< Of the two ends, below the low bits of a checksum.
-  std::uint64_t counts = 0;  ///< Of 1, below the high 32 bits of that checksum.
-
-  void operator+=(const Cell& other) {
-    edges += other.edges;
-    counts += other.counts;
-  }
-  [[nodiscard]] Cell times(std::uint64_t factor) const { return {edges * factor, counts * factor}; }
-  friend bool operator==(const Cell&, const Cell&) = default;
 };
 
 /// An edge as one of its ends sees it.
@@ -102,13 +91,13 @@ class CutTables {
   /// Counted from the first cell of the recovery rows.
   [[nodiscard]] std::size_t recovery_cell(std::uint64_t hash, std::size_t row) const;
 
-  void add_to_end(Id end, CountedEdge edge);
+  void add_one(CountedEdge edge);
   void add_to_recovery(std::span<const CountedEdge> edges, std::size_t row);
   void add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run);
 
   TableShape shape_;
   std::uint64_t salt_;
-  std::array<std::uint64_t, 32> multipliers_{};  ///< Odd, one for each round.
+  std::vector<std::uint64_t> round_keys_;
   std::array<std::uint64_t, TableShape::kRecoveryRows> row_multipliers_{};
   Buffer<Cell> cells_;  ///< The vertices, and then the recovery rows.
 };

@@ -23,7 +23,7 @@ struct Labels {
 inline constexpr std::size_t kEntryBytes = sizeof(Id) + sizeof(double);
 
 /// Hub labels in which every pair shares a hub on a shortest path, unless they take more entries
-/// than `most` (Akiba, Iwata and Yoshida 2013).
+/// than `most`.
 std::optional<Labels> exact_labels(const Adjacency& graph, std::size_t most, std::uint64_t seed,
                                    Executor& executor);
 

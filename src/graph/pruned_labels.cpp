@@ -1,9 +1,10 @@
+#include "graph/pruned_labels.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 
 #include "graph/frontier.h"
-#include "graph/labels.h"
 
 namespace lowdist::graph {
 namespace {
@@ -90,9 +91,6 @@ bool is_hopeless(const Adjacency& graph, const std::vector<Id>& ranks, std::size
   return too_long >= kSampledLabels - 1;
 }
 
-/// For each vertex, arcs to its hubs, which go by their ranks.
-using HubLists = std::vector<std::vector<Arc>>;
-
 class PrunedSearch {
  public:
   PrunedSearch(const Adjacency& graph, const std::vector<Id>& ranks, Executor& executor)
@@ -127,25 +125,10 @@ class PrunedSearch {
   std::vector<double> to_hub_;
 };
 
-Labels pack_lists(const HubLists& lists, Executor& executor) {
-  std::vector<std::uint64_t> offsets(1);
-  for (const std::vector<Arc>& list : lists) offsets.push_back(offsets.back() + list.size());
-  Buffer<Id> hubs(offsets.back());
-  Buffer<double> lengths(offsets.back());
-  executor.for_each(lists.size(), 1024, [&](std::size_t vertex) {
-    for (std::size_t place = offsets[vertex]; const Arc& arc : lists[vertex]) {
-      hubs[place] = arc.to;
-      lengths[place++] = arc.weight;
-    }
-  });
-  return {SharedArray(std::move(offsets)), SharedArray(std::move(hubs)),
-          SharedArray(std::move(lengths))};
-}
-
 }  // namespace
 
-std::optional<Labels> exact_labels(const Adjacency& graph, std::size_t most, std::uint64_t seed,
-                                   Executor& executor) {
+std::optional<HubLists> pruned_labels(const Adjacency& graph, std::size_t most, std::uint64_t seed,
+                                      Executor& executor) {
   const std::size_t count = graph.vertices();
   const std::vector<Id> order = by_importance(graph, seed, executor);
   std::vector<Id> ranks(count);
@@ -182,7 +165,7 @@ std::optional<Labels> exact_labels(const Adjacency& graph, std::size_t most, std
       }
     }
   }
-  return pack_lists(lists, executor);
+  return lists;
 }
 
 }  // namespace lowdist::graph

@@ -266,6 +266,18 @@ TEST(GraphConnectivity, BytesDependOnTheSurvivingEdgesAlone) {
   }
 }
 
+class GraphBatches : public inputs::EachKernelSet {};
+INSTANTIATE_FOR_EACH_KERNEL_SET(GraphBatches);
+
+TEST_P(GraphBatches, GiveTheCellsOfSingleUpdates) {
+  std::vector<Edge> edges = random_graph(1, 60, 1500).edges;
+  for (std::size_t index = 0; index < 700; ++index) edges[index].from = 30;
+  Connectivity batched(60, {.capacity = 0}), single(60, {.capacity = 0});
+  change_edges(batched, edges, -3);
+  for (const Edge edge : edges) change_edges(single, {edge}, -3);
+  EXPECT_EQ(batched.to_bytes(), single.to_bytes());
+}
+
 TEST(GraphConnectivity, RefusesAnEdgeThatWasNeverInserted) {
   for (const std::int64_t capacity : {0, 10}) {
     Connectivity sketch(5, {.capacity = capacity});

@@ -1,0 +1,112 @@
+#include "graph/cut_cells.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "graph/cut_cells.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "core/basics.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::graph::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::CappedTag<std::uint64_t, 8> kWords;
+constexpr std::size_t kLanes = hn::MaxLanes(kWords);
+using Words = hn::Vec<decltype(kWords)>;
+
+#if HWY_TARGET != HWY_SCALAR
+/// These levels take 15 of 16 edges, and are summed in registers.
+constexpr int kShallow = 4;
+
+HWY_INLINE auto reaches(Words thrown, int level) {
+  const std::uint64_t bits = ((std::uint64_t{1} << level) - 1) << kFirstLevelBit;
+  return hn::Eq(hn::And(thrown, hn::Set(kWords, bits)), hn::Zero(kWords));
+}
+
+HWY_INLINE std::uint64_t total(Words words) { return hn::GetLane(hn::SumOfLanes(kWords, words)); }
+
+/// Sums the changes that reach each shallow level, and lists the few that go deeper. A level gets
+/// those that reach it, less those that reach the next.
+void add_round_in_lanes(const CellChanges::Columns& changes, std::size_t size, std::uint64_t key,
+                        std::size_t levels, Cell* row) {
+  constexpr std::uint64_t kIndexBits = (std::uint64_t{1} << kFirstLevelBit) - 1;
+  const hn::Repartition<std::uint32_t, decltype(kWords)> halves;
+  std::uint64_t deep[CellChanges::kMost + kLanes];
+  std::size_t deep_count = 0;
+  Words edge_sums[kShallow], count_sums[kShallow], indices = hn::Iota(kWords, 0);
+  for (int level = 0; level < kShallow; ++level) {
+    edge_sums[level] = count_sums[level] = hn::Zero(kWords);
+  }
+  for (std::size_t first = 0; first < size; first += kLanes) {
+    const Words keyed = hn::Xor(hn::Load(kWords, changes.hashes + first), hn::Set(kWords, key));
+    const Words thrown =
+        hn::MulEven(hn::BitCast(halves, keyed), hn::BitCast(halves, hn::ShiftRight<32>(keyed)));
+    const Words edges = hn::Load(kWords, changes.edges + first);
+    const Words counts = hn::Load(kWords, changes.counts + first);
+    for (int level = 0; level < kShallow; ++level) {
+      const auto reached = reaches(thrown, level);
+      edge_sums[level] = hn::IfThenElse(reached, edge_sums[level] + edges, edge_sums[level]);
+      count_sums[level] = hn::IfThenElse(reached, count_sums[level] + counts, count_sums[level]);
+    }
+    const Words entries = hn::Or(hn::AndNot(hn::Set(kWords, kIndexBits), thrown), indices);
+    const auto goes_deep = reaches(thrown, kShallow);
+    hn::StoreU(hn::Compress(entries, goes_deep), kWords, deep + deep_count);
+    deep_count += hn::CountTrue(kWords, goes_deep);
+    indices = indices + hn::Set(kWords, kLanes);
+  }
+
+  Cell deeper;
+  for (const std::uint64_t entry : std::span(deep, deep_count)) {
+    const Cell change{changes.edges[entry & kIndexBits], changes.counts[entry & kIndexBits]};
+    row[level_of(entry, levels)] += change;
+    deeper += change;
+  }
+  for (int level = kShallow; level-- > 0;) {
+    const Cell reached{total(edge_sums[level]), total(count_sums[level])};
+    row[level] += {reached.edges - deeper.edges, reached.counts - deeper.counts};
+    deeper = reached;
+  }
+}
+#endif
+
+void add_changes(CellChanges::Columns& changes, std::size_t size,
+                 std::span<const std::uint64_t> keys, std::size_t levels, Cell* table) {
+#if HWY_TARGET != HWY_SCALAR
+  if (kLanes >= 4 && size >= 32) {
+    std::fill(changes.edges + size, changes.edges + round_up(size, kLanes), 0);
+    std::fill(changes.counts + size, changes.counts + round_up(size, kLanes), 0);
+    for (std::size_t round = 0; round < keys.size(); ++round) {
+      add_round_in_lanes(changes, size, keys[round], levels, table + round * levels);
+    }
+    return;
+  }
+#endif
+  for (std::size_t index = 0; index < size; ++index) {
+    add_to_rounds(changes.hashes[index], {changes.edges[index], changes.counts[index]}, keys,
+                  levels, table);
+  }
+}
+
+}  // namespace
+}  // namespace lowdist::graph::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lowdist::graph {
+
+HWY_EXPORT(add_changes);
+
+void CellChanges::flush(Cell* table) {
+  HWY_DYNAMIC_DISPATCH(add_changes)(columns_, std::exchange(size_, 0), round_keys_, levels_, table);
+}
+
+}  // namespace lowdist::graph
+#endif
