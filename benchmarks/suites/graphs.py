@@ -29,14 +29,14 @@ def _pairs(n: int, count: int = QUERIES) -> Array:
     return np.random.default_rng(0).integers(n, size=(count, 2))
 
 
-def lowdist_sketch(X: Array, **options: int) -> Job:
+def lowdist_sketch(X: Array, memory: int) -> Job:
     import lowdist as ld
 
     edges, counts = X[:, :2].copy(), X[:, 2].copy()
 
     def timed() -> Any:
-        sketch = ld.graph.Connectivity(int(edges.max()) + 1, capacity=options.get("capacity"))
-        sketch.update(edges, counts, memory=options.get("memory", 2**30))
+        sketch = ld.graph.Connectivity(int(edges.max()) + 1)
+        sketch.update(edges, counts, memory=memory)
         return sketch.forest()
 
     return Job(timed, lambda forest: {"forest": forest})
@@ -135,11 +135,9 @@ def until_far_behind(
 
 
 def cases() -> Iterator[Case]:
-    for variant, options in [("", {}), ("no list", {"capacity": 0})]:
-        batched = Contender("lowdist", lowdist_sketch, options)
-        single = Contender("lowdist", lowdist_sketch, options | {"memory": 0}, "one at a time")
-        dataset = "toggles-16000000x3"
-        yield Case("graphs", dataset, variant, batched, (single,), faster(10), same_forest)
+    batched = Contender("lowdist", lowdist_sketch, {"memory": 2**30})
+    single = Contender("lowdist", lowdist_sketch, {"memory": 0}, "one at a time")
+    yield Case("graphs", "toggles-16000000x3", "", batched, (single,), faster(10), same_forest)
 
     facebook, california = "facebook-88234x2", "california-21693x3"
     networkx = Contender("networkx", networkx_spanner, {"stretch": 3})

@@ -49,7 +49,7 @@ std::size_t update_live(SketchState& state, const EdgeUpdates& updates, UpdateRu
   std::size_t next = 0;
   for (; next < updates.edges.size(); ++next) {
     if (!live || !live->worth_keeping(updates.edges.size() - next)) return next;
-    poll_at(next, updating.cancellable);
+    poll_at(next, updating.executor);
     const CountedEdge edge = update_at(updates, next);
     EdgeLayer& layer = state.layer(state.classes.of(value_for(updates.weights, next)));
     const CutTables* tables = layer.tables();
@@ -62,7 +62,7 @@ std::size_t update_live(SketchState& state, const EdgeUpdates& updates, UpdateRu
 
 void update_batch(SketchState& state, const EdgeUpdates& updates, std::size_t first,
                   std::span<CountedEdge> batch, UpdateRun& updating) {
-  updating.cancellable.for_each(batch.size(), kLightBlock, [&](std::size_t index) {
+  updating.executor.for_each(batch.size(), kLightBlock, [&](std::size_t index) {
     batch[index] = update_at(updates, first + index);
   });
   if (updates.weights.size() <= 1) {
@@ -71,7 +71,7 @@ void update_batch(SketchState& state, const EdgeUpdates& updates, std::size_t fi
   }
   std::map<std::uint64_t, std::vector<CountedEdge>> groups;
   for (std::size_t index = 0; index < batch.size(); ++index) {
-    poll_at(index, updating.cancellable);
+    poll_at(index, updating.executor);
     groups[state.classes.of(updates.weights[first + index])].push_back(batch[index]);
   }
   for (const auto& [label, edges] : groups) state.layer(label).add(edges, updating);
@@ -135,7 +135,7 @@ void Connectivity::update(const EdgeUpdates& updates, const RunOptions& run) {
   const std::size_t longest = std::clamp(run.memory / kBytesPerUpdate, kLightBlock, kLongestBatch);
   Buffer<CountedEdge> batch(std::min(longest, count - next));
   for (; next < count; next += batch.size()) {
-    updating.cancellable.stage("updating", static_cast<double>(next) / static_cast<double>(count));
+    updating.executor.stage("updating", static_cast<double>(next) / static_cast<double>(count));
     const auto room = batch.slice(0, std::min(batch.size(), count - next));
     update_batch(*state_, updates, next, room, updating);
   }
@@ -148,7 +148,8 @@ void Connectivity::add(const Connectivity& other, std::int64_t sign) {
   check_same("capacity", state_->shape.capacity, other.state_->shape.capacity);
   const std::scoped_lock lock(state_->mutex, other.state_->mutex);
   state_->live.reset();
-  UpdateRun updating({});
+  const RunOptions run;
+  UpdateRun updating(run);
   for (const auto& [label, layer] : other.state_->layers) {
     state_->layer(label).add(layer, sign, updating);
   }

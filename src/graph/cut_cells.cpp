@@ -33,15 +33,13 @@ HWY_INLINE auto reaches(Words thrown, int level) {
 
 HWY_INLINE std::uint64_t total(Words words) { return hn::GetLane(hn::SumOfLanes(kWords, words)); }
 
-/// Sums the changes that reach each shallow level, and lists the few that go deeper. A level gets
+/// Sums the changes that reach each shallow level, and marks the few that go deeper. A level gets
 /// those that reach it, less those that reach the next.
 void add_round_in_lanes(const CellChanges::Columns& changes, std::size_t size, std::uint64_t key,
                         std::size_t levels, Cell* row) {
-  constexpr std::uint64_t kIndexBits = (std::uint64_t{1} << kFirstLevelBit) - 1;
   const hn::Repartition<std::uint32_t, decltype(kWords)> halves;
-  std::uint64_t deep[CellChanges::kMost + kLanes];
-  std::size_t deep_count = 0;
-  Words edge_sums[kShallow], count_sums[kShallow], indices = hn::Iota(kWords, 0);
+  std::uint64_t deep[CellChanges::kMost / 64] = {};
+  Words edge_sums[kShallow], count_sums[kShallow];
   for (int level = 0; level < kShallow; ++level) {
     edge_sums[level] = count_sums[level] = hn::Zero(kWords);
   }
@@ -56,18 +54,24 @@ void add_round_in_lanes(const CellChanges::Columns& changes, std::size_t size, s
       edge_sums[level] = hn::IfThenElse(reached, edge_sums[level] + edges, edge_sums[level]);
       count_sums[level] = hn::IfThenElse(reached, count_sums[level] + counts, count_sums[level]);
     }
-    const Words entries = hn::Or(hn::AndNot(hn::Set(kWords, kIndexBits), thrown), indices);
-    const auto goes_deep = reaches(thrown, kShallow);
-    hn::StoreU(hn::Compress(entries, goes_deep), kWords, deep + deep_count);
-    deep_count += hn::CountTrue(kWords, goes_deep);
-    indices = indices + hn::Set(kWords, kLanes);
+    // Highway 1.0's Compress would copy a table to the stack at each step.
+    std::uint8_t bits[8];
+    hn::StoreMaskBits(kWords, reaches(thrown, kShallow), bits);
+    if constexpr (kLanes == 8) {
+      reinterpret_cast<std::uint8_t*>(deep)[first / 8] = bits[0];
+    } else {
+      deep[first / 64] |= std::uint64_t{bits[0]} << first % 64;
+    }
   }
 
   Cell deeper;
-  for (const std::uint64_t entry : std::span(deep, deep_count)) {
-    const Cell change{changes.edges[entry & kIndexBits], changes.counts[entry & kIndexBits]};
-    row[level_of(entry, levels)] += change;
-    deeper += change;
+  for (std::size_t first = 0; first < size; first += 64) {
+    for (std::uint64_t bits = deep[first / 64]; bits != 0; bits &= bits - 1) {
+      const std::size_t index = first + std::countr_zero(bits);
+      const Cell change{changes.edges[index], changes.counts[index]};
+      row[level_of(dice(changes.hashes[index], key), levels)] += change;
+      deeper += change;
+    }
   }
   for (int level = kShallow; level-- > 0;) {
     const Cell reached{total(edge_sums[level]), total(count_sums[level])};

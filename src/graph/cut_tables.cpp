@@ -130,14 +130,15 @@ void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run
   if (run.sorted.size() < 2 * edges.size()) run.sorted = Buffer<Incident>(2 * edges.size());
   const std::size_t length = std::max(std::size_t{1} << 17, kSortFrom * shape_.vertices);
   std::vector<std::vector<Id>> firsts(divide_up(edges.size(), length));
-  run.steady.for_each(kRecoveryRows + firsts.size(), 1, [&](std::size_t task) {
+  run.half_done = true;
+  run.executor.for_each(kRecoveryRows + firsts.size(), 1, [&](std::size_t task) {
     if (task < kRecoveryRows) return add_to_recovery(edges, task);
     const std::size_t piece = task - kRecoveryRows, start = piece * length;
     firsts[piece] = sort_by_vertex(edges.subspan(start, std::min(length, edges.size() - start)),
                                    shape_.vertices, &run.sorted[2 * start]);
   });
   kernels::choose_kernels();
-  run.steady.for_blocks(shape_.vertices, 32, [&](std::size_t begin, std::size_t end) {
+  run.executor.for_blocks(shape_.vertices, 32, [&](std::size_t begin, std::size_t end) {
     CellChanges changes(round_keys_, shape_.levels);
     for (auto vertex = static_cast<Id>(begin); vertex < end; ++vertex) {
       Cell* const table = &cells_[vertex * shape_.stride()];
@@ -156,6 +157,7 @@ void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run
       table[shape_.stride() - 1] += tags;
     }
   });
+  run.half_done = false;
 }
 
 void CutTables::add(std::span<const CountedEdge> edges, UpdateRun& run) {

@@ -46,10 +46,13 @@ struct Incident {
 
 /// What the batches of one call share.
 struct UpdateRun {
-  explicit UpdateRun(const RunOptions& run) : cancellable(run), steady({.threads = run.threads}) {}
+  explicit UpdateRun(const RunOptions& run)
+      : executor({.threads = run.threads, .progress = [this, &run](auto stage, double fraction) {
+                    if (!half_done && run.progress) run.progress(stage, fraction);
+                  }}) {}
 
-  Executor cancellable;
-  Executor steady;  ///< Never cancelled, for steps that would leave an edge at only one end.
+  Executor executor;
+  bool half_done = false;  ///< Some edges have reached only one end, so it must not be cancelled.
   Buffer<Incident> sorted;
 };
 

@@ -79,11 +79,11 @@ void EdgeLayer::write(std::uint64_t label, FileWriter& file, Executor& executor)
 
 void EdgeLayer::switch_to_tables(UpdateRun& updating) {
   if (tables_) return;
-  CutTables tables = CutTables::empty(shape_, updating.cancellable);
+  CutTables tables = CutTables::empty(shape_, updating.executor);
   const std::span<const CountedEdge> slots = list_.slots();
   Buffer<CountedEdge> batch(std::min(kLongestBatch, list_.size() + 1));
   for (std::size_t slot = 0; slot < slots.size();) {
-    updating.cancellable.poll();
+    updating.executor.poll();
     std::size_t size = 0;
     for (; slot < slots.size() && size < batch.size(); ++slot) {
       batch[size] = slots[slot];
@@ -119,7 +119,7 @@ void EdgeLayer::add(const EdgeLayer& other, std::int64_t sign, UpdateRun& updati
     return;
   }
   // In the order of their slots, the edges would crowd one end of a smaller table.
-  std::vector<CountedEdge> edges = other.list_.sorted(updating.steady);
+  std::vector<CountedEdge> edges = other.list_.sorted(updating.executor);
   if (sign < 0) std::ranges::transform(edges, edges.begin(), negated);
   add(edges, updating);
 }

@@ -159,6 +159,7 @@ def test_merges_in_every_order_give_the_bytes_of_one_pass(capacity):
         for part in order:
             total.merge(pickle.loads(pickle.dumps(part)))
         assert total.to_bytes() == whole.to_bytes()
+    assert parts[0] + parts[1] == whole != parts[0] == whole - parts[1]
     whole.delete(edges[:20])
     assert whole.to_bytes() == empty
 

@@ -80,6 +80,24 @@ class Connectivity(Stored):
     def subtract(self, other: "Connectivity") -> None:
         self._own.subtract(_own_of(other))
 
+    def copy(self) -> "Connectivity":
+        result = Connectivity(self.n, eps=self.eps, capacity=self.capacity, seed=self.seed)
+        result.merge(self)
+        return result
+
+    def __add__(self, other: "Connectivity") -> "Connectivity":
+        result = self.copy()
+        result.merge(other)
+        return result
+
+    def __sub__(self, other: "Connectivity") -> "Connectivity":
+        result = self.copy()
+        result.subtract(other)
+        return result
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Connectivity) and self.to_bytes() == other.to_bytes()
+
     def components(
         self, *, threads: int | None = None, progress: Progress | None = None
     ) -> Integers:

@@ -23,7 +23,9 @@ class Stored:
     @classmethod
     def from_bytes(cls: type[Own], data: bytes | bytearray | memoryview) -> Own:
         """Read what `to_bytes` gave. Damaged bytes raise `ValueError`."""
-        return cls.__new__(cls)._adopt(cls._core_class.from_bytes(memoryview(data).tobytes()))
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise ValueError(f"data must be bytes, but it is {type(data).__name__}")
+        return cls.__new__(cls)._adopt(cls._core_class.from_bytes(bytes(data)))
 
     @classmethod
     def load(
