@@ -12,6 +12,8 @@ from lowdist._sparse import SparseRows, as_rows
 
 Numbering = Mapping[Hashable, int]
 
+_AS_SPARSE = "Pass an adjacency matrix as scipy.sparse.csr_array(A)"
+
 
 class Graph(NamedTuple):
     vertices: int
@@ -38,10 +40,7 @@ def as_graph(
     elif is_networkx(G):
         graph = _from_networkx(G, weight, name, numbering)
     else:
-        edges, weights = as_edges(G, name)
-        return Graph(
-            int(edges.max(initial=-1)) + 1 if n is None else as_integer(n, "n"), edges, weights
-        )
+        return _from_rows(G, n, name)
     if n is not None and n != graph.vertices:
         raise ValueError(f"{name} has {graph.vertices} vertices, but {n} are expected")
     return graph
@@ -60,7 +59,7 @@ def as_edges(given: Any, name: str) -> tuple[Integers, Floats]:
     if rows.ndim != 2 or rows.shape[1] not in (2, 3):
         raise ValueError(
             f"{name} has shape {rows.shape}, but it needs a row u, v or u, v, weight for each "
-            "edge. Pass an adjacency matrix as scipy.sparse.csr_array(A)"
+            f"edge. {_AS_SPARSE}"
         )
     weights = as_weights(rows[:, 2], name) if rows.shape[1] == 3 else np.empty(0)
     return as_whole(rows[:, :2], name, "a vertex number"), weights
@@ -105,6 +104,21 @@ def _numbered(nodes: Any, numbering: Numbering) -> Any:
     if np.iterable(nodes) and not isinstance(nodes, str | bytes | tuple):
         return [_numbered(node, numbering) for node in nodes]
     raise ValueError(f"the graph has no node {nodes!r}")
+
+
+def _from_rows(G: Any, n: int | None, name: str) -> Graph:
+    edges, weights = as_edges(G, name)
+    if len(weights) == 3:
+        square = np.column_stack([edges, weights])
+        if (square == square.T).all() and not square.trace():
+            raise ValueError(f"{name} looks like an adjacency matrix. {_AS_SPARSE}")
+    vertices = int(edges.max(initial=-1)) + 1 if n is None else as_integer(n, "n")
+    if n is None and vertices > max(2**24, 16 * len(edges)):
+        raise ValueError(
+            f"{name} has the vertex {vertices - 1} but only {len(edges)} edges. Number the "
+            "vertices from 0, as np.unique(edges, return_inverse=True) does, or pass n"
+        )
+    return Graph(vertices, edges, weights)
 
 
 def _from_matrix(G: Any, name: str) -> Graph:
