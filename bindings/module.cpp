@@ -20,6 +20,7 @@ void bind_hdbscan(nb::module_& module);
 void bind_index(nb::module_& module);
 void bind_k_means(nb::module_& module);
 void bind_knn(nb::module_& module);
+void bind_least_squares(nb::module_& module);
 void bind_projection(nb::module_& module);
 void bind_reduce(nb::module_& module);
 void bind_low_rank(nb::module_& module);
@@ -29,6 +30,7 @@ void bind_max_cut(nb::module_& module);
 void bind_spanning_tree(nb::module_& module);
 void bind_stream(nb::module_& module);
 void bind_strings(nb::module_& module);
+void bind_subspace(nb::module_& module);
 void bind_tokens(nb::module_& module);
 void bind_transport(nb::module_& module);
 
@@ -61,6 +63,7 @@ NB_MODULE(_core, module) {
   bindings::bind_index(module);
   bindings::bind_k_means(module);
   bindings::bind_knn(module);
+  bindings::bind_least_squares(module);
   bindings::bind_projection(module);
   bindings::bind_reduce(module);
   bindings::bind_low_rank(module);
@@ -70,6 +73,7 @@ NB_MODULE(_core, module) {
   bindings::bind_spanning_tree(module);
   bindings::bind_stream(module);
   bindings::bind_strings(module);
+  bindings::bind_subspace(module);
   bindings::bind_tokens(module);
   bindings::bind_transport(module);
 }

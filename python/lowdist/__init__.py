@@ -24,6 +24,7 @@ from lowdist._index import Audit, Calibration, Index, Matches
 from lowdist._k_center import KCenter, k_center
 from lowdist._k_means import k_means
 from lowdist._knn import knn
+from lowdist._least_squares import LeastSquares, least_squares
 from lowdist._low_rank import LowRank, low_rank, sketch_product
 from lowdist._max_cut import MaxCut, cut_value, max_cut
 from lowdist._nearest_sets import nearest_sets
@@ -37,6 +38,14 @@ from lowdist._pairs import (
 from lowdist._partition import Partition
 from lowdist._projection import Projection, project, projection_dimension
 from lowdist._run import build_info
+from lowdist._subspace import (
+    RowSample,
+    SubspaceEmbedding,
+    embedding_rows,
+    leverage_scores,
+    lewis_weights,
+    sample_rows,
+)
 from lowdist._transport import Matching, Transport, emd, min_cost_matching
 from lowdist._tree import SpanningTree, TiedCutWarning, linkage, spanning_tree
 from lowdist._verify import verify
@@ -53,6 +62,7 @@ __all__ = [
     "Hdbscan",
     "Index",
     "KCenter",
+    "LeastSquares",
     "LowRank",
     "Matches",
     "Matching",
@@ -61,8 +71,10 @@ __all__ = [
     "PartialFourier",
     "Partition",
     "Projection",
+    "RowSample",
     "SaturatedWarning",
     "SpanningTree",
+    "SubspaceEmbedding",
     "TiedCutWarning",
     "Transport",
     "__version__",
@@ -74,6 +86,7 @@ __all__ = [
     "doubling_dimension",
     "edit_distance",
     "embed",
+    "embedding_rows",
     "emd",
     "facility_location",
     "farthest_first",
@@ -87,6 +100,9 @@ __all__ = [
     "k_means",
     "k_median",
     "knn",
+    "least_squares",
+    "leverage_scores",
+    "lewis_weights",
     "linkage",
     "low_rank",
     "lsh",
@@ -98,6 +114,7 @@ __all__ = [
     "project",
     "projection_dimension",
     "projection_loss",
+    "sample_rows",
     "similar_pairs",
     "similar_strings",
     "sketch_product",

@@ -1,5 +1,7 @@
 #include "kernels/matvec.h"
 
+#include "kernels/targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matvec.cpp"
 #include <hwy/foreach_target.h>

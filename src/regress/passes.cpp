@@ -1,6 +1,7 @@
 #include "regress/passes.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -8,47 +9,19 @@
 #include "core/fail.h"
 #include "kernels/matvec.h"
 #include "kernels/values.h"
+#include "regress/panels.h"
 
 namespace lowdist::regress {
 namespace {
 
-using Layout = DataMatrix::Layout;
+/// Keeps two threads' sums out of one cache line.
+constexpr std::size_t kApart = 8;
 
-/// Calls `function` with some rows of a dense matrix, as they lie in memory.
-template <class Function>
-void visit_panel(const DataMatrix& matrix, std::size_t first, std::size_t count,
-                 const Function& function) {
-  const PointsView stored = matrix.stored();
-  stored.visit([&]<class T>(const T* data) {
-    const kernels::BlockOf<const T> all{data, stored.rows(), stored.columns(), stored.stride()};
-    function(matrix.layout() == Layout::rows ? all.row_range(first, count)
-                                             : all.column_range(first, count));
-  });
-}
-
-/// Calls `function(index, column, value)` for the entries of `count` sparse rows.
-template <class Function>
-void visit_entries(const SparseView& rows, std::size_t first, std::size_t count,
-                   const Function& function) {
-  rows.values().visit([&](const auto* values) {
-    for (std::size_t index = 0; index < count; ++index) {
-      const std::size_t end = rows.end(first + index);
-      for (std::size_t entry = rows.begin(first + index); entry < end; ++entry) {
-        function(index, rows.column(entry), double{values[entry]});
-      }
-    }
-  });
-}
-
-/// So many rows stay in the cache between the two halves of a round trip.
-std::size_t panel_rows(const DataMatrix& matrix) {
-  const std::size_t fitting = round_up(divide_up(2048, matrix.columns()), 8);
-  return matrix.layout() == Layout::rows ? fitting : 256;
-}
-
-/// How far the next panel lies.
-std::size_t next_panel(const DataMatrix& matrix, std::size_t count) {
-  return matrix.layout() == Layout::rows ? count * matrix.stored().stride() : count;
+/// The rows in each partial sum. There are up to 256 of those, within 8 MiB if two fit there.
+std::size_t stretch_of(std::size_t count, std::size_t block, std::size_t size) {
+  const std::size_t fitting = std::bit_floor((std::size_t{1} << 20) / (size + kApart));
+  const std::size_t parts = std::clamp<std::size_t>(fitting, 2, 256);
+  return std::max<std::size_t>(divide_up(divide_up(count, block), parts), 1) * block;
 }
 
 void panel_times(const DataMatrix& matrix, std::size_t first, std::span<const double> x,
@@ -61,7 +34,7 @@ void panel_times(const DataMatrix& matrix, std::size_t first, std::span<const do
   }
   visit_panel(matrix, first, out.size(), [&](auto panel) {
     const std::size_t ahead = next_panel(matrix, out.size());
-    if (matrix.layout() == Layout::rows) {
+    if (by_rows(matrix)) {
       kernels::add_product(panel, x.data(), out.data(), ahead);
     } else {
       kernels::add_transposed_product(panel, x.data(), out.data(), ahead);
@@ -79,44 +52,12 @@ void add_panel_transposed(const DataMatrix& matrix, std::size_t first, std::span
   }
   visit_panel(matrix, first, y.size(), [&](auto panel) {
     const std::size_t ahead = next_panel(matrix, y.size());
-    if (matrix.layout() == Layout::rows) {
+    if (by_rows(matrix)) {
       kernels::add_transposed_product(panel, y.data(), sums.data(), 2 * ahead);
     } else {
       kernels::add_product(panel, y.data(), sums.data(), ahead);
     }
   });
-}
-
-void add_sparse_gram(const DataMatrix& matrix, std::span<const double> weights, std::size_t begin,
-                     std::size_t end, Block upper) {
-  std::vector<std::pair<std::size_t, double>> entries;
-  for (std::size_t row = begin; row < end; ++row) {
-    entries.clear();
-    matrix.for_entries(row,
-                       [&](auto column, double value) { entries.emplace_back(column, value); });
-    for (auto left = entries.begin(); left != entries.end(); ++left) {
-      const double factor = left->second * (weights.empty() ? 1.0 : weights[row]);
-      double* sums = &upper(left->first, 0);
-      for (auto right = left; right != entries.end(); ++right) {
-        sums[right->first] += factor * right->second;
-      }
-    }
-  }
-}
-
-void add_dense_gram(const DataMatrix& matrix, std::span<const double> weights, std::size_t begin,
-                    std::size_t end, Block upper) {
-  constexpr std::size_t kRows = 256;
-  Buffer<double> copy(kRows * upper.columns);
-  for (std::size_t first = begin; first < end; first += kRows) {
-    const Block rows{copy.data(), std::min(kRows, end - first), upper.columns, upper.columns};
-    read_rows(matrix, first, rows);
-    for (std::size_t row = 0; row < rows.rows && !weights.empty(); ++row) {
-      const double root = std::sqrt(weights[first + row]);
-      for (double& value : rows.row(row)) value *= root;
-    }
-    kernels::add_gram(rows, upper);
-  }
 }
 
 }  // namespace
@@ -164,7 +105,7 @@ void read_rows(const DataMatrix& matrix, std::size_t first, Block out) {
     for (std::size_t row = 0; row < out.rows; ++row) std::ranges::fill(stored.row(row), 0.0);
     visit_entries(*rows, first, out.rows,
                   [&](auto index, auto column, double value) { out(index, column) = value; });
-  } else if (matrix.layout() == Layout::rows) {
+  } else if (by_rows(matrix)) {
     visit_panel(matrix, first, out.rows, [&](auto panel) {
       for (std::size_t row = 0; row < out.rows; ++row)
         std::ranges::copy(panel.row(row), &out(row, 0));
@@ -202,28 +143,32 @@ std::size_t rows_per_task(const DataMatrix& matrix) {
   return round_up(4 * block_for(entries + 4), 256);
 }
 
-std::vector<double> sum_blocks(
-    std::size_t count, std::size_t block, std::size_t size, Executor& executor,
-    const std::function<void(std::size_t begin, std::size_t end, std::span<double> sums)>& add) {
-  // The shape alone sets the number of partial sums: up to 256, within 32 MiB if two fit there.
-  const std::size_t stride = round_up(size + 1, 8);
-  const std::size_t most = std::clamp<std::size_t>(std::bit_floor((1U << 22) / stride), 2, 256);
-  const std::size_t stretch =
-      std::max<std::size_t>(divide_up(divide_up(count, block), most), 1) * block;
-  Buffer<double> parts(divide_up(count, stretch) * stride);
+Dense partial_sums(std::size_t count, std::size_t block, std::size_t size, Executor& executor,
+                   const AddBlock& add) {
+  const std::size_t stretch = stretch_of(count, block, size);
+  Dense parts(divide_up(count, stretch), size + kApart);
   executor.for_blocks(count, stretch, [&](std::size_t begin, std::size_t end) {
-    const std::span<double> sums = parts.slice(begin / stretch * stride, size);
-    std::ranges::fill(sums, 0.0);
     for (std::size_t first = begin; first < end; first += block) {
       executor.poll();
-      add(first, std::min(first + block, end), sums);
+      add(first, std::min(first + block, end), parts.row(begin / stretch).first(size));
     }
   });
+  return parts;
+}
+
+std::vector<double> sum_blocks(std::size_t count, std::size_t block, std::size_t size,
+                               Executor& executor, const AddBlock& add) {
+  const Dense parts = partial_sums(count, block, size, executor, add);
   std::vector<double> total(size);
-  for (std::size_t first = 0; first < parts.size(); first += stride) {
-    for (std::size_t index = 0; index < size; ++index) total[index] += parts[first + index];
+  for (std::size_t part = 0; part < parts.rows; ++part) {
+    kernels::add_scaled(1.0, parts.row(part).first(size), total);
   }
   return total;
+}
+
+double sum_error(const DataMatrix& matrix, std::size_t size) {
+  const std::size_t stretch = stretch_of(matrix.rows(), rows_per_task(matrix), size);
+  return rounding(std::min(stretch, matrix.rows()) + divide_up(matrix.rows(), stretch));
 }
 
 void times(const DataMatrix& matrix, std::span<const double> x, std::span<double> out,
@@ -259,19 +204,6 @@ std::vector<double> round_trip(const DataMatrix& matrix, std::span<const double>
     }
   };
   return sum_blocks(matrix.rows(), rows_per_task(matrix), matrix.columns() + totals, executor, add);
-}
-
-Dense gram(const DataMatrix& matrix, std::span<const double> weights, Executor& executor) {
-  const std::size_t size = matrix.columns();
-  const auto add_rows = matrix.sparse() == nullptr ? add_dense_gram : add_sparse_gram;
-  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
-    add_rows(matrix, weights, begin, end, {sums.data(), size, size, size});
-  };
-  Dense total;
-  total.rows = total.columns = size;
-  total.values = sum_blocks(matrix.rows(), rows_per_task(matrix), size * size, executor, add);
-  kernels::mirror(total);
-  return total;
 }
 
 }  // namespace lowdist::regress

@@ -42,11 +42,24 @@ Dense gather_rows(const DataMatrix& matrix, std::span<const Id> rows, Executor& 
 /// Rows per task, for a pass that does a few operations with each entry.
 std::size_t rows_per_task(const DataMatrix& matrix);
 
-/// Calls `add(begin, end, sums)` on consecutive blocks of [0, count), and returns the total of the
-/// `size` sums. Each call may find its sums partly filled.
-std::vector<double> sum_blocks(
-    std::size_t count, std::size_t block, std::size_t size, Executor& executor,
-    const std::function<void(std::size_t begin, std::size_t end, std::span<double> sums)>& add);
+using AddBlock = std::function<void(std::size_t begin, std::size_t end, std::span<double> sums)>;
+
+/// Calls `add` on consecutive blocks of [0, count), and returns the total of the `size` sums. Each
+/// call may find its sums partly filled.
+std::vector<double> sum_blocks(std::size_t count, std::size_t block, std::size_t size,
+                               Executor& executor, const AddBlock& add);
+
+/// The same before the last step: each row starts with one part of the total.
+Dense partial_sums(std::size_t count, std::size_t block, std::size_t size, Executor& executor,
+                   const AddBlock& add);
+
+/// Bounds the relative error of `steps` roundings, with room for a few more.
+constexpr double rounding(std::size_t steps) {
+  return 1.01 * static_cast<double>(steps + 4) * 0x1p-53;
+}
+
+/// Bounds the error in each of `size` sums over the rows, relative to its terms' total magnitude.
+double sum_error(const DataMatrix& matrix, std::size_t size);
 
 /// out = A x.
 void times(const DataMatrix& matrix, std::span<const double> x, std::span<double> out,
@@ -66,5 +79,8 @@ std::vector<double> round_trip(const DataMatrix& matrix, std::span<const double>
 
 /// A^T diag(weights) A, with both triangles. No weight is negative, and none at all means ones.
 Dense gram(const DataMatrix& matrix, std::span<const double> weights, Executor& executor);
+
+/// Bounds the error in each entry of `gram` without weights, relative to its two columns' norms.
+double gram_error(const DataMatrix& matrix);
 
 }  // namespace lowdist::regress

@@ -24,6 +24,11 @@ _NUMBERS = (T.NumericType, T.BooleanType)
 _INTEGERS = (T.ByteType, T.ShortType, T.IntegerType, T.LongType)
 
 
+def check_frame(df: Any) -> None:
+    if not isinstance(df, DataFrame):
+        raise ValueError(f"df must be a Spark DataFrame, but it is {type(df).__name__}")
+
+
 def typed_column(df: DataFrame, name: Any, argument: str) -> tuple[Column, T.DataType]:
     if as_name(name, argument) not in df.columns:
         known = ", ".join(df.columns[:20])
@@ -50,6 +55,14 @@ def _vector_column(df: DataFrame, name: str) -> Column:
     return number_column(df, name, "features")
 
 
+def feature_columns(df: DataFrame, features: Features) -> list[Column]:
+    if isinstance(features, str):
+        return [_vector_column(df, features)]
+    if len(features) == 0:
+        raise ValueError("features names no columns")
+    return [number_column(df, name, "features") for name in features]
+
+
 class Vectors:
     """Which columns of a DataFrame hold each row's id and vector.
 
@@ -57,8 +70,7 @@ class Vectors:
     """
 
     def __init__(self, df: DataFrame, features: Features, id: str, metric: str) -> None:
-        if not isinstance(df, DataFrame):
-            raise ValueError(f"df must be a Spark DataFrame, but it is {type(df).__name__}")
+        check_frame(df)
         self.df = df
         self.metric = _core.metric_name(as_name(metric, "metric"))
         id_column, kind = typed_column(df, id, "id")
@@ -73,12 +85,7 @@ class Vectors:
             self.names = self.names[
                 :: -1 if longitude_comes_first(self.names, in_order=True) else 1
             ]
-        if isinstance(features, str):
-            self.columns = [_vector_column(df, features)]
-        elif self.names:
-            self.columns = [number_column(df, name, "features") for name in self.names]
-        else:
-            raise ValueError("features names no columns")
+        self.columns = feature_columns(df, features if isinstance(features, str) else self.names)
 
     def packed(self, tag: Column | None = None) -> DataFrame:
         """A frame of messages for the core. `tag` is each row's weight or group number."""
