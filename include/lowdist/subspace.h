@@ -53,7 +53,7 @@ class SubspaceEmbedding {
                                           double confidence = 0.99);
 
 /// Each row's largest share of |A x|^2 over all x. They sum to the rank. Unless `exact`, a random
-/// projection to 64 columns estimates them, to about 18% each.
+/// projection to 64 columns estimates them, to about 20% each.
 [[nodiscard]] std::vector<double> leverage_scores(const DataMatrix& matrix, bool exact = true,
                                                   const RunOptions& run = {});
 

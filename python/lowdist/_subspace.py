@@ -85,7 +85,7 @@ def leverage_scores(
     """Return each row's largest share of `|A @ x|**2` over all `x`: the hat matrix's diagonal.
 
     They sum to the rank. With `exact=False` and a rank above 64, a random projection estimates them
-    to about 18% each.
+    to about 20% each.
 
     >>> leverage_scores([[1, 0], [1, 0], [0, 5]])
     array([0.5, 0.5, 1. ])
