@@ -114,10 +114,10 @@ def within_eps(ours: Measurement, _: list[Measurement]) -> str:
 def cases() -> Iterator[Case]:
     for dtype in ("float64", "float32"):
         yield decomposition("fashion-60000x784", dtype, None, faster(2))
-        yield decomposition("decaying-20000x10000", dtype, (4, 46), faster(2))
-    yield decomposition("fashion-60000x784", "float32", (2, 46))
+        yield decomposition("decaying-20000x10000", dtype, (3, 46), faster(2))
+    yield decomposition("fashion-60000x784", "float32", (3, 30))
     yield decomposition("fashion-60000x784", "float64", None, eps=0)
-    yield decomposition("gaussian-30000x64", "float64", (2, 10), hashed=True)
+    yield decomposition("gaussian-30000x64", "float64", (7, 10), hashed=True)
     ours = Contender("lowdist", product, {"sampled": True}, dtype="float64")
     numpy = Contender("numpy", product, {"sampled": False}, dtype="float64")
     yield Case("lowrank", "fashion-60000x784", "product", ours, (numpy,), check=within_eps)

@@ -113,6 +113,6 @@ def cases() -> Iterator[Case]:
     yield recovery(65536, "fourier", faster(3), eps=0, tolerance=1e-8)
     yield recovery(65536, "fourier", faster(3))
     yield recovery(65536, "fourier denser", faster(3), nonzeros=55, eps=0, tolerance=1e-8)
-    yield recovery(65536, "fourier noisy", faster(3), noise=0.02)
+    yield recovery(65536, "fourier noisy", faster(3), noise=0.02, eps=1e-3)
     yield recovery(65537, "fourier")
     yield recovery(8000, "matrix", fourier=False)

@@ -52,6 +52,18 @@ HWY_INLINE double pack_strips(const Packing<Source, T> job) {
   return total;
 }
 
+void pair_floats(const float* first, const float* second, std::size_t count, float* pairs) {
+  const hn::RebindToUnsigned<FloatTag> words;
+  const auto rounded = [&](const float* values) HWY_ATTR {
+    return hn::ShiftRight<16>(
+        hn::Add(hn::BitCast(words, hn::LoadU(kFloats, values)), hn::Set(words, 0x8000)));
+  };
+  for (std::size_t index = 0; index < count; index += kFloatLanes) {
+    const auto both = hn::Or(rounded(first + index), hn::ShiftLeft<16>(rounded(second + index)));
+    hn::StoreU(hn::BitCast(kFloats, both), kFloats, pairs + index);
+  }
+}
+
 double pack_floats(const Packing<float, float>& job) { return pack_strips(job); }
 double pack_widened(const Packing<float, double>& job) { return pack_strips(job); }
 double pack_narrowed(const Packing<double, float>& job) { return pack_strips(job); }
@@ -64,10 +76,24 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lowdist {
 
+HWY_EXPORT(pair_floats);
 HWY_EXPORT(pack_floats);
 HWY_EXPORT(pack_widened);
 HWY_EXPORT(pack_narrowed);
 HWY_EXPORT(pack_doubles);
+
+bool kernels::has_fast_pairs() {
+#if HWY_ARCH_X86
+  // The gain is known for AMD's processors only.
+  return use_vnni() && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+void kernels::pair_up(const float* first, const float* second, std::size_t count, float* pairs) {
+  HWY_DYNAMIC_DISPATCH(pair_floats)(first, second, count, pairs);
+}
 
 double kernels::pack(const Packing<float, float>& job) {
   return HWY_DYNAMIC_DISPATCH(pack_floats)(job);

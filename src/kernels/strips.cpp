@@ -1,5 +1,6 @@
 #include "kernels/strips.h"
 
+#include "kernels/packing.h"
 #include "kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,8 +20,19 @@ using kernels::StripScatter;
 template <class T>
 using StripTag = hn::CappedTag<T, 64 / sizeof(T)>;
 
+template <bool Paired, class V>
+HWY_INLINE V add_term(V factor, V values, V sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if constexpr (Paired) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(factor.raw), "v"(values.raw));
+    return sum;
+  }
+#endif
+  return hn::MulAdd(factor, values, sum);
+}
+
 /// Keeps two vectors of each of `Rows` sums in registers.
-template <std::size_t Rows, bool Picked, class T>
+template <std::size_t Rows, bool Picked, bool Paired, class T>
 HWY_INLINE void product_tile(const StripProduct<T>& job, std::size_t first_row) {
   constexpr StripTag<T> kTag;
   constexpr std::size_t kLanes = hn::MaxLanes(kTag);
@@ -36,8 +48,8 @@ HWY_INLINE void product_tile(const StripProduct<T>& job, std::size_t first_row) 
       const T* strip = job.strips + (Picked ? job.picks[term] : term) * kStrip<T> + lane;
 #pragma GCC unroll 16
       for (std::size_t index = 0; index < 2 * Rows; ++index) {
-        sums[index] = hn::MulAdd(hn::Set(kTag, factors[index / 2 * job.factor_stride + term]),
-                                 hn::LoadU(kTag, strip + index % 2 * kLanes), sums[index]);
+        sums[index] = add_term<Paired>(hn::Set(kTag, factors[index / 2 * job.factor_stride + term]),
+                                       hn::LoadU(kTag, strip + index % 2 * kLanes), sums[index]);
       }
     }
 #pragma GCC unroll 16
@@ -47,13 +59,13 @@ HWY_INLINE void product_tile(const StripProduct<T>& job, std::size_t first_row) 
   }
 }
 
-template <class T>
+template <bool Paired = false, class T>
 HWY_INLINE void multiply_strips(const StripProduct<T>& job) {
-  if (job.picks != nullptr) return product_tile<1, true>(job, 0);
+  if (job.picks != nullptr) return product_tile<1, true, Paired>(job, 0);
   constexpr std::size_t kRows = HWY_TARGET == HWY_AVX3 ? 8 : 6;
   std::size_t row = 0;
-  for (; row + kRows <= job.rows; row += kRows) product_tile<kRows, false>(job, row);
-  for (; row < job.rows; ++row) product_tile<1, false>(job, row);
+  for (; row + kRows <= job.rows; row += kRows) product_tile<kRows, false, Paired>(job, row);
+  for (; row < job.rows; ++row) product_tile<1, false, Paired>(job, row);
 }
 
 template <class T>
@@ -75,6 +87,7 @@ HWY_INLINE void scatter_strips(const StripScatter<T> job) {
 }
 
 void add_float_products(const StripProduct<float>& job) { multiply_strips(job); }
+void add_pair_products(const StripProduct<float>& job) { multiply_strips<true>(job); }
 void add_double_products(const StripProduct<double>& job) { multiply_strips(job); }
 void scatter_floats(const StripScatter<float>& job) { scatter_strips(job); }
 void scatter_doubles(const StripScatter<double>& job) { scatter_strips(job); }
@@ -87,6 +100,7 @@ HWY_AFTER_NAMESPACE();
 namespace lowdist {
 
 HWY_EXPORT(add_float_products);
+HWY_EXPORT(add_pair_products);
 HWY_EXPORT(add_double_products);
 HWY_EXPORT(scatter_floats);
 HWY_EXPORT(scatter_doubles);
@@ -97,6 +111,10 @@ void kernels::add_products(const StripProduct<float>& product) {
 
 void kernels::add_products(const StripProduct<double>& product) {
   HWY_DYNAMIC_DISPATCH(add_double_products)(product);
+}
+
+void kernels::add_paired_products(const StripProduct<float>& product) {
+  HWY_DYNAMIC_DISPATCH(add_pair_products)(product);
 }
 
 void kernels::scatter(const StripScatter<float>& job) { HWY_DYNAMIC_DISPATCH(scatter_floats)(job); }

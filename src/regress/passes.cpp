@@ -115,6 +115,10 @@ void read_rows(const DataMatrix& matrix, std::size_t first, Block out) {
       constexpr std::size_t kLine = 8;
       for (std::size_t start = 0; start < stored.columns; start += kLine) {
         const std::size_t end = std::min(start + kLine, stored.columns);
+        for (std::size_t next = end + kLine; next < std::min(end + 2 * kLine, stored.columns);
+             ++next) {
+          prefetch_bytes(panel.row(next).data(), panel.row(next).size_bytes());
+        }
         for (std::size_t row = 0; row < out.rows; ++row) {
           for (std::size_t column = start; column < end; ++column) {
             out(row, column) = panel(column, row);

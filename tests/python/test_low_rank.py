@@ -108,6 +108,15 @@ def test_eps_zero_is_proved(method):
     assert result.exact
 
 
+@pytest.mark.parametrize(("spikes", "noise"), [(10, 1.0), (20, 0.3), (20, 0.001)])
+def test_a_strong_signal_does_not_stop_the_search_early(spikes, noise):
+    rng = np.random.default_rng(0)
+    signal = rng.standard_normal((6200, spikes)) @ rng.standard_normal((spikes, 200))
+    A = signal / 5 + noise * rng.standard_normal(signal.shape)
+    least = np.sqrt(np.linalg.eigvalsh(A.T @ A)[:-20].sum())
+    assert ld.low_rank(A, 20, method="krylov").cost == pytest.approx(least, rel=1e-4)
+
+
 def test_rows_alone_in_their_columns_are_found_from_a_sampled_start():
     A = np.zeros((8000, 128))
     A[:, :100] = np.random.default_rng(0).standard_normal((8000, 100)) / np.arange(1, 101)
@@ -127,6 +136,7 @@ def test_rows_alone_in_their_columns_are_found_from_a_sampled_start():
         ("s", lambda s: s[::-1].copy(), "out of order"),
         ("U", lambda U: U * 1.001, "columns of U"),
         ("Vt", lambda Vt: Vt[:, 1:].copy(), "shapes"),
+        ("mean", lambda mean: np.ones(130), "mean is 1 in column 0"),
         ("ratio", lambda ratio: 1.0, "ratio is"),
         ("exact", lambda exact: True, "exact is claimed"),
     ],

@@ -4,62 +4,11 @@
 
 #include "kernels/packing.h"
 #include "regress/lowrank/operand.h"
+#include "regress/lowrank/panel.h"
 #include "regress/passes.h"
 
 namespace lowdist::lowrank {
 namespace {
-
-/// Rows are packed into strips a panel at a time, and the panel serves both halves of a round trip.
-/// The tiles of every kernel set divide it.
-constexpr std::size_t kPanel = 96;
-constexpr std::size_t kTile = 24;
-
-template <class T>
-class Panel {
- public:
-  explicit Panel(std::size_t columns)
-      : columns_(columns), strips_(divide_up(columns, kStrip<T>) * kStride) {}
-
-  /// One row more than is needed, so that a row's strips fall in different sets of the cache.
-  static constexpr std::size_t kStride = (kPanel + 1) * kStrip<T>;
-
-  [[nodiscard]] T* data() { return strips_.data(); }
-
-  /// out = panel * vectors, which are laid out by `to_strips`.
-  void times(const Buffer<T>& vectors, kernels::BlockOf<T> out) const {
-    std::fill_n(out.data, out.rows * out.stride, T{0});
-    for (std::size_t first = 0; first < columns_; first += kStrip<T>) {
-      for (std::size_t vector = 0; vector < out.columns; vector += kStrip<T>) {
-        kernels::add_products(
-            kernels::StripProduct<T>{.factors = &strips_[first / kStrip<T> * kStride],
-                                     .factor_stride = kStrip<T>,
-                                     .rows = out.rows,
-                                     .strips = &vectors[vector * columns_ + first * kStrip<T>],
-                                     .count = std::min(kStrip<T>, columns_ - first),
-                                     .sums = out.data + vector,
-                                     .sum_stride = out.stride});
-      }
-    }
-  }
-
-  /// Adds weights * panel to `sums`, which has every row's first strip, then its second.
-  void add_weighted(kernels::BlockOf<const T> weights, T* sums) const {
-    for (std::size_t strip = 0; strip * kStrip<T> < columns_; ++strip) {
-      kernels::add_products(
-          kernels::StripProduct<T>{.factors = weights.data,
-                                   .factor_stride = weights.stride,
-                                   .rows = weights.rows,
-                                   .strips = &strips_[strip * kStride],
-                                   .count = weights.columns,
-                                   .sums = sums + strip * weights.rows * kStrip<T>,
-                                   .sum_stride = kStrip<T>});
-    }
-  }
-
- private:
-  std::size_t columns_;
-  Buffer<T> strips_;
-};
 
 DataMatrix transpose_of(const DataMatrix& matrix) {
   return matrix.layout() == DataMatrix::Layout::rows ? DataMatrix::by_columns(matrix.stored())
@@ -74,6 +23,7 @@ class DenseOperand final : public Operand {
     rows = matrix_.rows();
     columns = matrix_.columns();
     transposed = transpose;
+    coarsest = kernels::has_fast_pairs() ? Precision::half : Precision::single;
     mean = std::move(column_means);
     // Ordinary data need no pass of their own to be checked and scaled.
     measure(1.0, executor);
@@ -83,10 +33,10 @@ class DenseOperand final : public Operand {
   }
 
   [[nodiscard]] Tall times(ConstBlock vectors, Executor& executor) const override {
-    const Buffer<double> strips = to_strips<double>(vectors, executor);
+    const Buffer<double> strips = Panel<Precision::full>::prepare(vectors, executor);
     Tall out(rows, vectors.columns);
     executor.for_blocks(rows, stretch(), [&](std::size_t begin, std::size_t end) {
-      for_panels<double>(begin, end, executor, [&](const auto& panel, auto first, auto count) {
+      for_panels<Precision::full>(begin, end, executor, [&](auto& panel, auto first, auto count) {
         panel.times(strips, out.block().row_range(first, count));
       });
     });
@@ -94,17 +44,19 @@ class DenseOperand final : public Operand {
   }
 
   [[nodiscard]] Tall transposed_times(ConstBlock vectors, Executor& executor) const override {
-    return add_up<double>(vectors.columns, executor, [&](const auto&, auto first, Block weights) {
-      for (std::size_t row = 0; row < weights.rows; ++row) {
-        std::ranges::copy(vectors.row(first + row), weights.row(row).begin());
-      }
-    });
+    return add_up<Precision::full>(
+        vectors.columns, executor, [&](const auto&, auto first, Block weights) {
+          for (std::size_t row = 0; row < weights.rows; ++row) {
+            std::ranges::copy(vectors.row(first + row), weights.row(row).begin());
+          }
+        });
   }
 
   [[nodiscard]] Tall round_trip(ConstBlock vectors, Precision precision,
                                 Executor& executor) const override {
-    return precision == Precision::single ? round_trip_in<float>(vectors, executor)
-                                          : round_trip_in<double>(vectors, executor);
+    if (precision == Precision::half) return round_trip_in<Precision::half>(vectors, executor);
+    if (precision == Precision::single) return round_trip_in<Precision::single>(vectors, executor);
+    return round_trip_in<Precision::full>(vectors, executor);
   }
 
   void read(std::size_t first, Block out) const override {
@@ -119,7 +71,7 @@ class DenseOperand final : public Operand {
     std::ranges::transform(mean, (transposed ? offsets_ : centre_).begin(),
                            [&](double value) { return value * scale; });
     row_squares.resize(rows);
-    executor.for_blocks(rows, round_up(block_for(columns), kTile), [&](auto begin, auto end) {
+    executor.for_blocks(rows, round_up(block_for(columns), kPanelRows), [&](auto begin, auto end) {
       Tall unused(1, columns);
       pack_rows(begin, end - begin, unused.block().data, 0, kStrip<double>, &row_squares[begin]);
     });
@@ -143,9 +95,9 @@ class DenseOperand final : public Operand {
       });
       return;
     }
-    Tall copy(std::min(count, 2 * kTile), columns);
-    for (std::size_t done = 0; done < count; done += 2 * kTile) {
-      const Block some = copy.block().row_range(0, std::min(2 * kTile, count - done));
+    Tall copy(std::min(count, kPanelRows), columns);
+    for (std::size_t done = 0; done < count; done += kPanelRows) {
+      const Block some = copy.block().row_range(0, std::min(kPanelRows, count - done));
       regress::read_rows(matrix_, first + done, some);
       for (std::size_t row = 0; row < some.rows; ++row) pack_row(done + row, &some(row, 0));
     }
@@ -153,40 +105,36 @@ class DenseOperand final : public Operand {
 
   /// Rows per task. A task's sums are as large as `width` rows, so it needs many more than that.
   [[nodiscard]] std::size_t stretch() const {
-    return round_up(std::max(divide_up(rows, 32), std::min(divide_up(rows, 2), 12 * kPanel)),
-                    kPanel);
+    return round_up(std::max(divide_up(rows, 32), std::min(divide_up(rows, 2), 12 * kPanelRows)),
+                    kPanelRows);
   }
 
-  template <class T, class Function>
+  template <Precision P, class Function>
   void for_panels(std::size_t begin, std::size_t end, Executor& executor,
                   const Function& function) const {
-    Panel<T> panel(columns);
-    for (std::size_t first = begin; first < end; first += kPanel) {
+    Panel<P> panel(columns);
+    for (std::size_t first = begin; first < end; first += kPanelRows) {
       executor.poll();
-      const std::size_t count = std::min(kPanel, end - first);
-      pack_rows(first, count, panel.data(), kStrip<T>, Panel<T>::kStride, nullptr);
+      const std::size_t count = std::min(kPanelRows, end - first);
+      pack_rows(first, count, panel.data(), Panel<P>::kWidth, Panel<P>::kStride, nullptr);
       function(panel, first, count);
     }
   }
 
   /// M^T W, where `weigh(panel, first, out)` writes the rows of W that go with a panel.
-  template <class T, class Weigh>
+  template <Precision P, class Weigh>
   Tall add_up(std::size_t width, Executor& executor, const Weigh& weigh) const {
+    using T = typename Panel<P>::Value;
     const std::size_t size = round_up(columns, kStrip<T>) * width;
     const std::size_t stride = round_up(width, kStrip<T>);
     std::vector<Buffer<T>> parts(divide_up(rows, stretch()));
     executor.for_blocks(rows, stretch(), [&](std::size_t begin, std::size_t end) {
       Buffer<T>& sums = parts[begin / stretch()] = Buffer<T>(size, T{0});
-      Buffer<T> by_row(kPanel * stride);
-      Buffer<T> by_vector(width * kPanel);
-      for_panels<T>(begin, end, executor, [&](const auto& panel, auto first, std::size_t count) {
-        weigh(panel, first, kernels::BlockOf<T>{by_row.data(), count, width, stride});
-        for (std::size_t vector = 0; vector < width; ++vector) {
-          for (std::size_t row = 0; row < count; ++row) {
-            by_vector[vector * kPanel + row] = by_row[row * stride + vector];
-          }
-        }
-        panel.add_weighted({by_vector.data(), width, count, kPanel}, sums.data());
+      Buffer<T> values(kPanelRows * stride);
+      for_panels<P>(begin, end, executor, [&](auto& panel, auto first, std::size_t count) {
+        const kernels::BlockOf<T> weights{values.data(), count, width, stride};
+        weigh(panel, first, weights);
+        panel.add_weighted(weights, sums.data());
       });
     });
     Tall out(columns, width);
@@ -202,11 +150,11 @@ class DenseOperand final : public Operand {
     return out;
   }
 
-  template <class T>
+  template <Precision P>
   Tall round_trip_in(ConstBlock vectors, Executor& executor) const {
-    const Buffer<T> strips = to_strips<T>(vectors, executor);
-    return add_up<T>(vectors.columns, executor,
-                     [&](const auto& panel, auto, auto out) { panel.times(strips, out); });
+    const auto strips = Panel<P>::prepare(vectors, executor);
+    return add_up<P>(vectors.columns, executor,
+                     [&](auto& panel, auto, auto out) { panel.times(strips, out); });
   }
 
   DataMatrix matrix_;

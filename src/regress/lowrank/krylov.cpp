@@ -1,6 +1,7 @@
 #include "regress/lowrank/krylov.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -14,6 +15,14 @@ constexpr std::size_t kMostBlocks = 6;
 /// The start comes from this many passes over a sample of one row in `kThinning`.
 constexpr std::size_t kSampleBlocks = 3;
 constexpr std::size_t kThinning = 12;
+
+/// Sums of squared singular values, over the wanted vectors.
+struct Progress {
+  double total = 0.0;   ///< What they will capture once `advance` has been called.
+  double gain = 0.0;    ///< The part of it that `advance` adds.
+  double nearby = 0.0;  ///< An estimate of what another pass would add.
+  double gap = 1.0;     ///< The ratio of the block's last value to the last that is wanted.
+};
 
 /// An orthonormal basis of V, C V, C^2 V and so on, for C = M^T M, and C's best vectors in it.
 class KrylovSpace {
@@ -50,6 +59,12 @@ class KrylovSpace {
         std::ranges::copy(along.row(row), &grown(block * width_ + row, old));
       }
     }
+    // The vectors' rounding errs along the leading directions, and only the mean keeps it there.
+    for (std::size_t row = old; row < grown.rows; ++row) {
+      for (std::size_t column = row + 1; column < grown.rows; ++column) {
+        grown(row, column) = 0.5 * (grown(row, column) + grown(column, row));
+      }
+    }
     projected_ = std::move(grown);
   }
 
@@ -64,16 +79,23 @@ class KrylovSpace {
 
   [[nodiscard]] double value(std::size_t index) const { return std::max(ritz_.values[index], 0.0); }
 
-  /// The sum of the leading values, and what another product with M would add to it.
-  [[nodiscard]] std::pair<double, double> captured(std::size_t rank) const {
-    const Dense squares = cross(residuals_, residuals_, executor_);
-    double sum = 0.0;
-    double gain = 0.0;
-    for (std::size_t index = 0; index < rank && value(index) > 0.0; ++index) {
-      sum += value(index);
-      gain += squares(index, index) / value(index);
+  [[nodiscard]] Progress progress(std::size_t rank) const {
+    // The residuals lie about as deep in the spectrum as the last block, which held the last ones.
+    double depth = 0.0;
+    for (std::size_t row = projected_.rows - width_; row < projected_.rows; ++row) {
+      depth += projected_(row, row) / static_cast<double>(width_);
     }
-    return {sum, gain};
+    const Dense squares = cross(residuals_, residuals_, executor_);
+    Progress found;
+    for (std::size_t index = 0; index < rank && value(index) > 0.0; ++index) {
+      const double gain = squares(index, index) / value(index);
+      const double half_gap = 0.5 * std::max(value(index) - depth, 0.0);
+      found.total += value(index) + gain;
+      found.gain += gain;
+      found.nearby += std::sqrt(half_gap * half_gap + squares(index, index)) - half_gap - gain;
+    }
+    if (value(rank - 1) > 0.0) found.gap = value(width_ - 1) / value(rank - 1);
+    return found;
   }
 
   /// An orthonormal basis of C times the best vectors, which takes no pass.
@@ -108,9 +130,31 @@ Tall random_start(const Operand& operand, const Goal& goal, Random& random, Exec
   return start;
 }
 
+/// Whether passes in this precision show the error that is left, and a share `eps` of it.
+bool resolves(Precision precision, double captured, double squares, double eps) {
+  constexpr std::array kLeastError = {2e-2, 1e-4, 1e-12};
+  constexpr std::array kLeastChange = {2e-6, 1e-8, 1e-14};
+  const auto level = static_cast<std::size_t>(precision);
+  const double error = squares - captured;
+  return error > kLeastError[level] * captured && eps * error > kLeastChange[level] * captured;
+}
+
+/// The coarsest precision from `precision` on that resolves the error, or else the finest.
+Precision needed(Precision precision, double captured, double squares, double eps) {
+  while (precision != Precision::full && !resolves(precision, captured, squares, eps)) {
+    precision = precision == Precision::half ? Precision::single : Precision::full;
+  }
+  return precision;
+}
+
+struct Start {
+  Tall vectors;
+  Precision precision;
+};
+
 /// The leading directions of rows drawn in proportion to their squares, if those can be trusted.
-std::optional<Tall> sampled_start(const Operand& operand, const Goal& goal, Random& random,
-                                  Executor& executor) {
+std::optional<Start> sampled_start(const Operand& operand, const Goal& goal, Random& random,
+                                   Executor& executor) {
   const std::size_t columns = operand.columns;
   const std::size_t draws =
       std::min(operand.rows / kThinning, goal.memory / 2 / sizeof(float) / columns);
@@ -131,32 +175,30 @@ std::optional<Tall> sampled_start(const Operand& operand, const Goal& goal, Rand
   const auto part =
       dense_operand(PointsView(values.data(), sample.rows.size(), columns), false, {}, executor);
   KrylovSpace space(*part, random_start(operand, goal, random, executor), random, executor);
-  while (space.blocks() < std::min(kSampleBlocks, columns / goal.width))
+  while (space.blocks() < std::min(kSampleBlocks, columns / goal.width)) {
     space.extend(Precision::single);
+  }
   space.solve();
   // A direction whose rows the sample missed could be orthogonal to the start, and never be found.
   const double expected_draws =
       static_cast<double>(draws) * space.value(goal.rank - 1) / part->squares;
   if (!(expected_draws >= 2.0)) return std::nullopt;
-  return space.advance();
+  const Precision precision =
+      needed(operand.coarsest, space.progress(goal.rank).total, part->squares, goal.eps);
+  return Start{space.advance(), precision};
 }
 
-/// Extrapolates what further passes would capture.
-class Forecast {
- public:
-  double remaining(double captured, double gain) {
-    const double rate = std::min(gain / gain_, 0.95);
-    const double rest =
-        gain_ > 0.0 ? (captured + gain - total_) * rate / (1.0 - rate) : 20.0 * gain;
-    total_ = captured + gain;
-    gain_ = gain;
-    return std::max(rest, 0.5 * gain);
-  }
-
- private:
-  double total_ = 0.0;
-  double gain_ = 0.0;
-};
+/// Estimates what all further passes would capture.
+double remaining(const Progress& now, const Progress& last) {
+  // A pass shrinks what lies beyond the block by its share of the wanted values, which the gap
+  // understates.
+  const double share = std::min(4.0 * now.gap, 0.95);
+  const double by_gap = now.gain * share * share / (1.0 - share);
+  if (last.gain == 0.0) return by_gap;
+  const double rate = std::min(now.gain / last.gain, 0.95);
+  const double by_trend = (now.total - last.total) * rate / (1.0 - rate);
+  return std::min(by_gap, std::max(by_trend, 2.0 * now.nearby));
+}
 
 }  // namespace
 
@@ -165,26 +207,27 @@ Directions krylov_directions(const Operand& operand, const Goal& goal, Random& r
   const std::size_t fitting = goal.memory / (sizeof(double) * operand.columns * goal.width);
   const std::size_t most_blocks =
       std::min(std::clamp(fitting, std::size_t{2}, kMostBlocks), operand.columns / goal.width);
-  std::optional<Tall> start = sampled_start(operand, goal, random, executor);
-  KrylovSpace space(operand,
-                    start ? std::move(*start) : random_start(operand, goal, random, executor),
-                    random, executor);
-  Precision precision = operand.sparse ? Precision::full : Precision::single;
-  Forecast forecast;
+  std::optional<Start> start = sampled_start(operand, goal, random, executor);
+  const bool sampled = start.has_value();
+  if (!start) start = {random_start(operand, goal, random, executor), operand.coarsest};
+  KrylovSpace space(operand, std::move(start->vectors), random, executor);
+  Precision precision = start->precision;
+  Progress last;
   for (std::size_t pass = 1;; ++pass) {
     executor.stage("finding the leading directions", 1.0 - 1.0 / static_cast<double>(pass));
     space.extend(precision);
     space.solve();
-    const auto [captured, gain] = space.captured(goal.rank);
-    const double allowed = 2.0 * goal.eps * (operand.squares - captured - gain);
-    const double remaining = forecast.remaining(captured, gain);
-    const bool resolved =
-        allowed > (precision == Precision::single ? 1e-6 : 1e-14) * space.value(0);
-    if (!resolved && precision == Precision::single) {
-      precision = Precision::full;
-      forecast = {};
+    const Progress now = space.progress(goal.rank);
+    const bool done = remaining(now, last) <= 2.0 * goal.eps * (operand.squares - now.total);
+    // One block says little, unless it started near the answer and far from the rest.
+    const bool trusted = space.blocks() > 1 || (sampled && pass == 1 && now.gap < 0.1);
+    const bool resolved = resolves(precision, now.total, operand.squares, goal.eps);
+    last = now;
+    if (!resolved && precision != Precision::full) {
+      precision = needed(precision, now.total, operand.squares, goal.eps);
+      last = {};
       space.restart(space.advance());
-    } else if (!resolved || (remaining <= allowed && space.blocks() > 1) || pass >= kMostPasses) {
+    } else if (!resolved || (done && trusted) || pass >= kMostPasses) {
       return {space.advance(), resolved};
     } else if (space.blocks() == most_blocks) {
       space.restart(space.advance());

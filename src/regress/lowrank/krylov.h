@@ -18,7 +18,7 @@ struct Directions {
   bool settled;  ///< False if the error is too small to be seen through squared singular values.
 };
 
-/// Block Krylov iteration on M^T M, in single precision while that resolves the goal.
+/// Block Krylov iteration on M^T M, in the coarsest precision that resolves the goal.
 Directions krylov_directions(const Operand& operand, const Goal& goal, Random& random,
                              Executor& executor);
 

@@ -10,7 +10,8 @@
 
 namespace lowdist::lowrank {
 
-enum class Precision { single, full };
+/// bfloat16 products with float sums, float, and double.
+enum class Precision { half, single, full };
 
 /// A matrix in the form in which it is factored, M: less any column means, transposed if it is
 /// wide, and scaled by a power of two so that no square overflows.
@@ -22,7 +23,7 @@ class Operand {
   [[nodiscard]] virtual Tall times(ConstBlock vectors, Executor& executor) const = 0;
   /// M^T * vectors.
   [[nodiscard]] virtual Tall transposed_times(ConstBlock vectors, Executor& executor) const = 0;
-  /// M^T M * vectors, in at least that precision.
+  /// M^T M * vectors, in a precision no coarser than `coarsest`.
   [[nodiscard]] virtual Tall round_trip(ConstBlock vectors, Precision precision,
                                         Executor& executor) const = 0;
   /// Writes rows of M, from `first` on, to rows of a Tall.
@@ -30,6 +31,7 @@ class Operand {
 
   std::size_t rows = 0;
   std::size_t columns = 0;
+  Precision coarsest = Precision::full;
   bool sparse = false;
   bool transposed = false;
   double scale = 1.0;

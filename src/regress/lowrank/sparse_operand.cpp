@@ -15,6 +15,7 @@ struct Side {
   Buffer<Id> indices;
   Buffer<double> values;
   std::vector<double> shifts;
+  bool centred = false;
 };
 
 Side compress(const DataMatrix& matrix, bool by_columns, double scale, Executor& executor) {
@@ -42,32 +43,40 @@ Side compress(const DataMatrix& matrix, bool by_columns, double scale, Executor&
   return side;
 }
 
-Tall side_times(const Side& side, const Side& other, ConstBlock vectors, Executor& executor) {
-  const Buffer<double> strips = to_strips<double>(vectors, executor);
-  const Dense shifted = cross({other.shifts.data(), other.rows(), 1, 1}, vectors, executor);
-  Tall out(side.rows(), vectors.columns);
-  const std::size_t block = block_for(1 + side.values.size() / side.rows());
-  executor.for_blocks(side.rows(), std::min<std::size_t>(block, 2048), [&](auto begin, auto end) {
-    for (std::size_t first = 0; first < vectors.columns; first += kStrip<double>) {
-      for (std::size_t row = begin; row < end; ++row) {
-        double* sums = &out.block()(row, first);
-        for (std::size_t lane = 0; lane < kStrip<double>; ++lane) {
-          sums[lane] = first + lane < vectors.columns
-                           ? -side.shifts[row] * shifted.values[first + lane]
-                           : 0.0;
-        }
-        kernels::add_products(
-            kernels::StripProduct<double>{.factors = side.values.data() + side.offsets[row],
-                                          .factor_stride = 0,
-                                          .rows = 1,
-                                          .strips = &strips[first * vectors.rows],
-                                          .count = side.offsets[row + 1] - side.offsets[row],
-                                          .sums = sums,
-                                          .sum_stride = 0,
-                                          .picks = side.indices.data() + side.offsets[row]});
-      }
-    }
+/// out = side * in, for one strip of vectors whose rows in `in` are adjacent.
+void strip_times(const Side& side, const Side& other, ConstBlock in, Block out,
+                 Executor& executor) {
+  const Dense shifted = side.centred
+                            ? cross({other.shifts.data(), other.rows(), 1, 1}, in, executor)
+                            : Dense(1, in.columns);
+  const std::size_t block = block_for(4 + side.values.size() / side.rows());
+  executor.for_each(side.rows(), std::min<std::size_t>(block, 2048), [&](std::size_t row) {
+    std::ranges::transform(shifted.values, &out(row, 0),
+                           [shift = side.shifts[row]](double sum) { return -shift * sum; });
+    const std::size_t first = side.offsets[row];
+    if (first == side.offsets[row + 1]) return;
+    kernels::add_products(kernels::StripProduct<double>{.factors = &side.values[first],
+                                                        .factor_stride = 0,
+                                                        .rows = 1,
+                                                        .strips = in.data,
+                                                        .count = side.offsets[row + 1] - first,
+                                                        .sums = &out(row, 0),
+                                                        .sum_stride = 0,
+                                                        .picks = &side.indices[first]});
   });
+}
+
+/// Calls `function(in, out)` for each strip of the vectors and of a result with so many rows.
+template <class Function>
+Tall by_strips(ConstBlock vectors, std::size_t rows, Executor& executor, const Function& function) {
+  constexpr std::size_t kWidth = kStrip<double>;
+  Tall out(rows, vectors.columns);
+  for (std::size_t first = 0; first < vectors.columns; first += kWidth) {
+    const ConstBlock some = vectors.column_range(first, std::min(kWidth, vectors.columns - first));
+    const Buffer<double> strip = to_strips<double>(some, some.rows, executor);
+    function(ConstBlock{strip.data(), some.rows, kWidth, kWidth},
+             out.block().column_range(first, kWidth));
+  }
   return out;
 }
 
@@ -81,6 +90,7 @@ class SparseOperand final : public Operand {
     executor.for_each(2, 1, [&](std::size_t index) {
       (index == 0 ? rows_ : columns_) = compress(input, index == 1, scale, executor);
     });
+    rows_.centred = columns_.centred = !mean.empty();
     std::ranges::fill(rows_.shifts, 1.0);
     std::ranges::transform(mean, columns_.shifts.begin(),
                            [&](double value) { return value * scale; });
@@ -102,15 +112,23 @@ class SparseOperand final : public Operand {
   }
 
   [[nodiscard]] Tall times(ConstBlock vectors, Executor& executor) const override {
-    return side_times(rows_, columns_, vectors, executor);
+    return by_strips(vectors, rows, executor, [&](ConstBlock in, Block out) {
+      strip_times(rows_, columns_, in, out, executor);
+    });
   }
 
   [[nodiscard]] Tall transposed_times(ConstBlock vectors, Executor& executor) const override {
-    return side_times(columns_, rows_, vectors, executor);
+    return by_strips(vectors, columns, executor, [&](ConstBlock in, Block out) {
+      strip_times(columns_, rows_, in, out, executor);
+    });
   }
 
   [[nodiscard]] Tall round_trip(ConstBlock vectors, Precision, Executor& executor) const override {
-    return transposed_times(times(vectors, executor), executor);
+    Tall between(rows, kStrip<double>);
+    return by_strips(vectors, columns, executor, [&](ConstBlock in, Block out) {
+      strip_times(rows_, columns_, in, between, executor);
+      strip_times(columns_, rows_, between, out, executor);
+    });
   }
 
   void read(std::size_t first, Block out) const override {

@@ -42,9 +42,10 @@ Dense inverse_factor(const Dense& gram) {
 }
 
 /// Adds noise at the level of rounding, which later rounds grow where a vector is dependent.
-void perturb(Block vectors, std::span<const double> lengths, Random& random) {
+void perturb(Block vectors, std::span<const double> lengths, Random& random, Executor& executor) {
   const double size = 0x1p-51 / std::sqrt(static_cast<double>(vectors.rows));
   for (std::size_t row = 0; row < vectors.rows; ++row) {
+    if (row % 1024 == 0) executor.poll();
     for (std::size_t column = 0; column < vectors.columns; ++column) {
       vectors(row, column) += size * lengths[column] * (random.uniform() - 0.5);
     }
@@ -70,20 +71,21 @@ Tall copy_of(ConstBlock vectors, Executor& executor) {
 }
 
 template <class T>
-Buffer<T> to_strips(ConstBlock vectors, Executor& executor) {
-  Buffer<T> strips(vectors.rows * round_up(vectors.columns, kStrip<T>));
-  executor.for_each(vectors.rows, block_for(vectors.columns), [&](std::size_t row) {
+Buffer<T> to_strips(ConstBlock vectors, std::size_t height, Executor& executor) {
+  Buffer<T> strips(height * round_up(vectors.columns, kStrip<T>));
+  executor.for_each(height, block_for(vectors.columns), [&](std::size_t row) {
     for (std::size_t first = 0; first < vectors.columns; first += kStrip<T>) {
-      T* strip = &strips[first * vectors.rows + row * kStrip<T>];
-      const std::size_t count = std::min(kStrip<T>, vectors.columns - first);
-      std::fill(std::copy_n(&vectors(row, first), count, strip), strip + kStrip<T>, T{0});
+      T* strip = &strips[first * height + row * kStrip<T>];
+      std::fill_n(strip, kStrip<T>, T{0});
+      if (row >= vectors.rows) continue;
+      std::copy_n(&vectors(row, first), std::min(kStrip<T>, vectors.columns - first), strip);
     }
   });
   return strips;
 }
 
-template Buffer<float> to_strips(ConstBlock, Executor&);
-template Buffer<double> to_strips(ConstBlock, Executor&);
+template Buffer<float> to_strips(ConstBlock, std::size_t, Executor&);
+template Buffer<double> to_strips(ConstBlock, std::size_t, Executor&);
 
 Dense cross(ConstBlock left, ConstBlock right, Executor& executor) {
   Dense out(left.columns, right.columns);
@@ -129,7 +131,7 @@ void orthonormalize(Block vectors, std::span<const Tall> earlier, Random& random
       settled = settled && removed[row] < 64.0 * lengths[row] * lengths[row];
       for (double& value : inverse.row(row)) value /= lengths[row];
     }
-    if (!settled && round > 0) perturb(vectors, lengths, random);
+    if (!settled && round > 0) perturb(vectors, lengths, random, executor);
     executor.for_blocks(vectors.rows, product_block(count * count), [&](auto begin, auto end) {
       const Block rows = vectors.row_range(begin, end - begin);
       kernels::multiply(Dense(rows), Op::plain, inverse, Op::plain, rows);

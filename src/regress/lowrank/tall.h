@@ -42,8 +42,9 @@ Tall random_vectors(std::size_t rows, std::size_t columns, Random& random);
 Tall copy_of(ConstBlock vectors, Executor& executor);
 
 /// The columns in groups of kStrip<T>, padded with zeros: every row's first strip, then its second.
+/// Rows of zeros make up the `height`.
 template <class T>
-Buffer<T> to_strips(ConstBlock vectors, Executor& executor);
+Buffer<T> to_strips(ConstBlock vectors, std::size_t height, Executor& executor);
 
 /// left^T right.
 Dense cross(ConstBlock left, ConstBlock right, Executor& executor);

@@ -46,6 +46,18 @@ class LowRankChecker {
     check_orthonormal(right_, "the rows of Vt");
   }
 
+  void check_mean() const {
+    if (result_.mean.empty()) return;
+    const std::vector<double> shares(matrix_.rows(), 1.0 / static_cast<double>(matrix_.rows()));
+    const std::vector<double> means = regress::transposed_times(matrix_, shares, executor_);
+    for (std::size_t column = 0; column < means.size(); ++column) {
+      if (!(std::abs(mean_[column] - means[column] * scale_) <= kClaimTolerance)) {
+        fail("mean is {} in column {}, but it comes to {}", result_.mean[column], column,
+             means[column]);
+      }
+    }
+  }
+
   void check_error(bool brute) const {
     const bool expands =
         brute || can_expand(matrix_.sparse() != nullptr, matrix_.rows(), matrix_.columns(), rank_);
@@ -187,6 +199,7 @@ void verify(const LowRank& result, const DataMatrix& matrix, const VerifyOptions
   Executor executor(options.run);
   const lowrank::LowRankChecker checker(result, matrix, executor);
   checker.check_factors();
+  checker.check_mean();
   checker.check_error(options.brute);
   checker.check_bound();
 }

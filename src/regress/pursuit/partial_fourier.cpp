@@ -93,7 +93,7 @@ class FourierSensor final : public Sensor {
     if (sensing_.haar) to_haar(as_image(sensing_, out));
   }
 
-  /// An FFT's error has a norm of about 7 log2(n) 2^-53 of its result's (Higham, theorem 24.2). The
+  /// An FFT's error has a norm of about 7 log2(n) 2^-53 of its result's. The
   /// factor here leaves room for large radices, Bluestein's three transforms and the wavelets.
   [[nodiscard]] double rounding(std::span<const double> y) const override {
     const double depth = 128.0 * std::log2(2.0 * static_cast<double>(size_)) + widest_ * widest_;

@@ -34,6 +34,7 @@ class MatrixSensor final : public Sensor {
 
   void column(std::size_t index, std::span<double> out) override {
     if (!dense || index == matrix_.stored_columns()) return Sensor::column(index, out);
+    executor_.poll();
     const bool by_rows = matrix_.layout() == DataMatrix::Layout::rows;
     for (std::size_t row = 0; row < rows; ++row) {
       out[row] = by_rows ? matrix_.stored()(row, index) : matrix_.stored()(index, row);
