@@ -51,7 +51,7 @@ double least_squared_error(const Operand& operand, std::span<const double> eigen
   // The Gram matrix's sums are at most this deep. Its error moves the sum of `rank` eigenvalues by
   // sqrt(rank) times its Frobenius norm, and LAPACK's error moves each of them.
   const auto depth =
-      static_cast<double>(2 * kGramPanel + operand.rows / kGramPanel + operand.columns);
+      static_cast<double>(2 * kGramPanel + divide_up(operand.rows, kGramPanel) + operand.columns);
   const auto count = static_cast<double>(rank);
   const double rounding = 0x1p-52 * (depth * (1.0 + std::sqrt(count)) * operand.squares +
                                      count * static_cast<double>(operand.columns) * eigenvalues[0]);

@@ -28,8 +28,8 @@ class Tall {
 
   [[nodiscard]] Block block() { return block_; }
   [[nodiscard]] ConstBlock block() const { return block_; }
-  operator Block() { return block_; }
-  operator ConstBlock() const { return block_; }
+  operator Block() { return block_; }             // NOLINT(google-explicit-constructor)
+  operator ConstBlock() const { return block_; }  // NOLINT(google-explicit-constructor)
 
  private:
   Buffer<double> values_;
