@@ -1,6 +1,8 @@
 #include "graph/cut_cells.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <utility>
 
 #include "kernels/targets.h"
@@ -31,7 +33,12 @@ HWY_INLINE auto reaches(Words thrown, int level) {
   return hn::Eq(hn::And(thrown, hn::Set(kWords, bits)), hn::Zero(kWords));
 }
 
-HWY_INLINE std::uint64_t total(Words words) { return hn::GetLane(hn::SumOfLanes(kWords, words)); }
+/// SumOfLanes adds signed numbers, which may not wrap.
+HWY_INLINE std::uint64_t total(Words words) {
+  std::array<std::uint64_t, kLanes> lanes;
+  hn::StoreU(words, kWords, lanes.data());
+  return std::accumulate(lanes.begin(), lanes.end(), std::uint64_t{0});
+}
 
 /// Sums the changes that reach each shallow level, and marks the few that go deeper. A level gets
 /// those that reach it, less those that reach the next.
