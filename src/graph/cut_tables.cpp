@@ -130,7 +130,6 @@ void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run
   if (run.sorted.size() < 2 * edges.size()) run.sorted = Buffer<Incident>(2 * edges.size());
   const std::size_t length = std::max(std::size_t{1} << 17, kSortFrom * shape_.vertices);
   std::vector<std::vector<Id>> firsts(divide_up(edges.size(), length));
-  run.half_done = true;
   run.executor.for_each(kRecoveryRows + firsts.size(), 1, [&](std::size_t task) {
     if (task < kRecoveryRows) return add_to_recovery(edges, task);
     const std::size_t piece = task - kRecoveryRows, start = piece * length;
@@ -157,13 +156,12 @@ void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run
       table[shape_.stride() - 1] += tags;
     }
   });
-  run.half_done = false;
 }
 
 void CutTables::add(std::span<const CountedEdge> edges, UpdateRun& run) {
   const auto fits = [](const CountedEdge& edge) { return std::in_range<std::int32_t>(edge.count); };
   if (edges.size() >= kSortFrom * shape_.vertices && std::ranges::all_of(edges, fits)) {
-    add_by_vertex(edges, run);
+    run.whole([&] { add_by_vertex(edges, run); });
     return;
   }
   for (const CountedEdge& edge : edges) add_one(edge);

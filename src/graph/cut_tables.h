@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/file_format.h"
@@ -45,15 +46,30 @@ struct Incident {
 };
 
 /// What the batches of one call share.
-struct UpdateRun {
+class UpdateRun {
+ public:
   explicit UpdateRun(const RunOptions& run)
       : executor({.threads = run.threads, .progress = [this, &run](auto stage, double fraction) {
-                    if (!half_done && run.progress) run.progress(stage, fraction);
+                    if (!run.progress) return;
+                    due_ = [&run, stage, fraction] { run.progress(stage, fraction); };
+                    if (!half_done_) std::exchange(due_, nullptr)();
                   }}) {}
 
+  /// Runs a step that would leave edges at only one end if it were cancelled. A report that falls
+  /// due, and so the chance to cancel, waits for its end.
+  void whole(const std::function<void()>& step) {
+    half_done_ = true;
+    step();
+    half_done_ = false;
+    if (due_) std::exchange(due_, nullptr)();
+  }
+
   Executor executor;
-  bool half_done = false;  ///< Some edges have reached only one end, so it must not be cancelled.
   Buffer<Incident> sorted;
+
+ private:
+  bool half_done_ = false;
+  std::function<void()> due_;
 };
 
 /// In each round an edge falls in level i with chance 2^-(i + 1). It is added to that cell of its

@@ -57,6 +57,7 @@ std::vector<double> floyd_warshall(const Graph& graph) {
 
 std::vector<Edge> every_pair(std::int64_t vertices) {
   std::vector<Edge> pairs;
+  pairs.reserve(vertices * vertices);
   for (std::int64_t cell = 0; cell < vertices * vertices; ++cell) {
     pairs.push_back({cell / vertices, cell % vertices});
   }
@@ -232,9 +233,9 @@ TEST(GraphConnectivity, FollowsEachUpdateAsListOrAsTables) {
 TEST(GraphConnectivity, TablesAreRightOnLongCyclesAndPaths) {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     const std::int64_t count = 1000 + static_cast<std::int64_t>(seed);
-    std::vector<Edge> cycle;
+    std::vector<Edge> cycle(count);
     for (std::int64_t vertex = 0; vertex < count; ++vertex) {
-      cycle.push_back({vertex, (vertex + 1) % count});
+      cycle[vertex] = {vertex, (vertex + 1) % count};
     }
     Connectivity sketch(count, {.seed = seed, .capacity = 0});
     change_edges(sketch, cycle, 1);

@@ -190,18 +190,19 @@ def test_tables_bound_the_weight_of_the_lightest_forest():
 
 
 def test_a_cancelled_update_leaves_whole_edges():
-    edges = np.random.default_rng(0).integers(300, size=(3_000_000, 2))
-    sketch, fractions = Connectivity(300, capacity=0), []
+    # An edge that had reached only one end would have no partner to cancel it in the cut.
+    rng = np.random.default_rng(0)
+    edges = rng.integers(150, size=(8_000_000, 2)) * 2
+    edges[::2] += 1
+    sketch = Connectivity(300, capacity=0)
 
     def stop(stage, fraction):
-        if stage == "updating" and fraction > 0:
-            fractions.append(fraction)
+        if fraction > 0:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        sketch.insert(edges, memory=0, progress=stop)
-    sketch.delete(edges[: round(fractions[0] * len(edges))])
-    assert sketch.to_bytes() == Connectivity(300, capacity=0).to_bytes()
+        sketch.insert(edges, progress=stop)
+    assert sketch.components().tolist() == [0, 1] * 150
 
 
 @pytest.mark.parametrize(
