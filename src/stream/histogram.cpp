@@ -24,7 +24,7 @@ struct HistogramPlan : Plan {
         levels(static_cast<int>(std::bit_width(domain - 1))) {
     // A level is stored once that takes no more than its table would.
     const double table_size = std::max(200 * static_cast<double>(buckets) / options.eps, 65536.0);
-    const int stored = std::min(levels, static_cast<int>(std::log2(table_size)) + 1);
+    const auto stored = static_cast<int>(std::min<double>(levels, std::log2(table_size) + 1));
     for (int level = 1; level <= levels - stored; ++level) {
       fine.emplace_back(*this, buckets, levels - level, failure() / 2);
     }

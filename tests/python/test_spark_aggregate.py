@@ -32,3 +32,12 @@ def test_points_are_summed_over_all_rows(df):
     assert ld.spark.aggregate(df, empty, "xy") == expected
     with pytest.raises(ValueError, match="must be empty"):
         ld.spark.aggregate(df, expected, "xy")
+
+
+def test_a_graph_sketch_is_carried_too(spark):
+    # A path, whose middle edge is inserted in one partition and deleted in the other.
+    edges = spark.range(0, 100, 1, 2).selectExpr(
+        "if(id = 99, 40, id) u", "if(id = 99, 41, id + 1) v", "if(id = 99, -1, 1) n"
+    )
+    graph = ld.spark.aggregate(edges, ld.graph.Connectivity(100), ["u", "v"], counts="n")
+    assert np.bincount(graph.components()).tolist() == [41, 59]

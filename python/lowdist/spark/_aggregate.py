@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BinaryType, StructField, StructType
 
-from lowdist.stream import Points
+from lowdist.stream import Points, Sketch
 
 Update = Callable[..., object]
 _OUTPUT = "sketch"
@@ -34,6 +34,7 @@ def aggregate(
         sketch: An empty sketch with the wanted settings, which is not changed. Any object serves
             that has `merge`, `to_bytes` and the class method `from_bytes`.
         columns: The column of keys. For `stream.Points`, the coordinates or one column of arrays.
+            For `graph.Connectivity`, the two ends of each edge.
         counts: A column of signed counts. By default each row counts 1.
         by: Columns to group by.
         update: Replaces `sketch.update`. It gets a sketch, a NumPy array for each of `columns`, and
@@ -47,7 +48,8 @@ def aggregate(
     groups = _listed(by or [])
     used = [*_listed(columns), *_listed(counts or [])]
     _check(df, sketch, [*groups, *used], groups)
-    if update is None and not isinstance(sketch, Points) and len(_listed(columns)) != 1:
+    takes_keys = isinstance(sketch, Sketch) and not isinstance(sketch, Points)
+    if update is None and takes_keys and len(_listed(columns)) != 1:
         raise ValueError(f"columns must be one column of keys, but it is {columns!r}")
     kind, empty = type(sketch), zlib.compress(sketch.to_bytes(), 1)
 
@@ -60,9 +62,7 @@ def aggregate(
             update(own, *map(_as_numpy, arrays))
             return own
         weights = _as_numpy(arrays.pop()) if counts else 1
-        keys = (
-            np.column_stack(list(map(_as_numpy, arrays))) if isinstance(own, Points) else arrays[0]
-        )
+        keys = arrays[0] if takes_keys else np.column_stack(list(map(_as_numpy, arrays)))
         own.update(keys, weights, threads=1)
         return own
 
