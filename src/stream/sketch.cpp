@@ -149,9 +149,11 @@ void Sketch::update(const Keys& keys, const Counts& counts, const RunOptions& ru
 
 void Sketch::remember(const Texts& texts, std::span<const std::uint64_t> ids) {
   double least = 0.0;
+  std::array<std::uint64_t, 4096> recent{};  // Spares most repeats of a common text.
   for (std::size_t row = 0; row < ids.size(); ++row) {
     const std::uint64_t id = ids[row];
-    if (!may_be_text(id) || plan_->prominence(*counters_, id) <= least) continue;
+    if (!may_be_text(id) || std::exchange(recent[id % recent.size()], id) == id) continue;
+    if (plan_->prominence(*counters_, id) <= least) continue;
     texts_.try_emplace(id, text_at(texts, row));
     if (texts_.size() > 2 * plan_->kept_texts) least = forget_faint_texts();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include "kernels/targets.h"
@@ -33,6 +34,11 @@ template <class Body>
 HWY_INLINE void for_pieces(Batch batch, const Body& body) {
   for (std::size_t first = 0; first < batch.size(); first += kPiece) {
     const std::size_t size = std::min(kPiece, batch.size() - first);
+    // The processor would stop reading ahead while a piece is scattered.
+    for (std::size_t next = first + size; next < std::min(first + 2 * size, batch.size());
+         next += 8) {
+      __builtin_prefetch(&batch.keys[next]);
+    }
     body(Batch{batch.keys.subspan(first, size), batch.counts.subspan(first, size)});
   }
 }
@@ -113,35 +119,68 @@ struct LevelPiece {
   alignas(64) std::int32_t prints[kPiece];  ///< From 1 to 2^30, by the bits that the cell leaves.
 };
 
-/// Montgomery's reduction divides every product by 2^32, which only renames the fingerprints.
+/// Products modulo an odd prime below 2^31, by Montgomery's reduction.
+class PrimeField {
+ public:
+  explicit PrimeField(std::uint32_t prime)
+      : prime_(static_cast<std::int32_t>(prime)),
+        inverse_(prime),
+        restore_(static_cast<std::int32_t>((0 - std::uint64_t{prime}) % prime)) {
+    for (int step = 0; step < 4; ++step) inverse_ *= 2 - prime * inverse_;
+  }
+
+  /// Congruent to the product, and less than the prime in magnitude. `print` is below the prime.
+  [[nodiscard]] HWY_INLINE std::int32_t times(std::int32_t count, std::int32_t print) const {
+    return shrunk(shrunk(count, print), restore_);
+  }
+
+ private:
+  /// The product over 2^32.
+  [[nodiscard]] HWY_INLINE std::int32_t shrunk(std::int32_t first, std::int32_t second) const {
+    const std::int64_t product = std::int64_t{first} * second;
+    const auto multiple = static_cast<std::int32_t>(static_cast<std::uint32_t>(product) * inverse_);
+    return static_cast<std::int32_t>((product - std::int64_t{multiple} * prime_) >> 32);
+  }
+
+  std::int32_t prime_;
+  std::uint32_t inverse_;
+  std::int32_t restore_;  ///< 2^64, which undoes two reductions.
+};
+
 void marks_loop(Batch batch, sketch::KeyHash hash, std::uint32_t width, std::uint32_t prime,
                 std::uint32_t* marks) {
-  std::uint32_t inverse = prime;
-  for (int step = 0; step < 4; ++step) inverse *= 2 - prime * inverse;
+  const PrimeField field(prime);
   for_pieces(batch, [=](Batch piece) HWY_ATTR {
     const LevelPiece ready(piece, hash, width);
-    const auto modulus = static_cast<std::int32_t>(prime);
     alignas(64) std::int32_t counts[kPiece];
-    std::uint64_t beyond = 0;
+    std::uint64_t magnitudes = 0;
     for (std::size_t index = 0; index < piece.size(); ++index) {
       counts[index] = static_cast<std::int32_t>(piece.counts[index]);
-      beyond |= static_cast<std::uint64_t>(piece.counts[index] + 0x80000000) >> 32;
+      magnitudes |= static_cast<std::uint64_t>(std::abs(piece.counts[index]));
     }
-    for (std::size_t index = 0; beyond != 0 && index < piece.size(); ++index) {
-      counts[index] = static_cast<std::int32_t>(piece.counts[index] % modulus);
+    for (std::size_t index = 0; magnitudes >> 31 != 0 && index < piece.size(); ++index) {
+      counts[index] = static_cast<std::int32_t>(piece.counts[index] % prime);
     }
-    alignas(64) std::uint32_t changes[kPiece];
+    alignas(64) std::uint32_t gaps[kPiece];  // The prime less each change.
+    const auto prepare = [&](auto times) HWY_ATTR {
+      for (std::size_t index = 0; index < piece.size(); ++index) {
+        const auto change = static_cast<std::uint32_t>(times(counts[index], ready.prints[index]));
+        gaps[index] = prime - std::min(change, change + prime);
+      }
+    };
+    if (magnitudes <= 1) {
+      prepare(std::multiplies<std::int32_t>());
+    } else {
+      prepare([&](std::int32_t count, std::int32_t print)
+                  HWY_ATTR { return field.times(count, print); });
+    }
+    const std::uint32_t modulus = prime;  // A local, which the stores cannot alias.
+#pragma GCC unroll 4
     for (std::size_t index = 0; index < piece.size(); ++index) {
-      const std::int64_t product = std::int64_t{counts[index]} * ready.prints[index];
-      const auto multiple =
-          static_cast<std::int32_t>(static_cast<std::uint32_t>(product) * inverse);
-      const auto change =
-          static_cast<std::uint32_t>((product - std::int64_t{multiple} * modulus) >> 32);
-      changes[index] = std::min(change, change + prime);
-    }
-    for (std::size_t index = 0; index < piece.size(); ++index) {
-      const std::uint32_t sum = marks[ready.cells[index]] + changes[index];
-      marks[ready.cells[index]] = std::min(sum, sum - static_cast<std::uint32_t>(modulus));
+      // GCC would take a minimum through vector registers, which is slower here.
+      std::uint32_t& mark = marks[ready.cells[index]];
+      const std::uint32_t sum = mark - gaps[index];
+      mark = mark < gaps[index] ? sum + modulus : sum;
     }
   });
 }

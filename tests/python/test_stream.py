@@ -118,6 +118,7 @@ def test_large_counts_cancel_and_do_not_vanish():
     [
         (lambda: fed(Distinct(), np.float32([1.25, 1.5])), "float32"),
         (lambda: fed(Distinct(), [1, "1"]), "row 1: the type is str"),
+        (lambda: fed(Distinct(), ["1", 1]), "row 1: the type is int"),
         (lambda: fed(Distinct(), pd.Series(["a", None])), "row 1"),
         (lambda: fed(Distinct(), np.ma.array([1, 2], mask=[0, 1])), "row 1: the value is masked"),
         (lambda: fed(Distinct(), [0, 2**64]), "row 1: the integer has over 64 bits"),

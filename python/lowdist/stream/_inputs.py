@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,14 +116,17 @@ def _from_column(column: Any) -> Ids | Texts:
 
 def _from_list(keys: list[Any]) -> Ids | Texts:
     are_texts = bool(keys) and isinstance(keys[0], str | bytes)
+    if are_texts:
+        import pyarrow as pa
+
+        # Checking each key's type here would take as long as the conversion.
+        with suppress(pa.ArrowTypeError):
+            if not (column := pa.array(keys, pa.large_binary())).null_count:
+                return as_texts(column)
     wanted = (str, bytes) if are_texts else (numbers.Integral, np.bool_)
     if strays := {kind for kind in set(map(type, keys)) if not issubclass(kind, wanted)}:
         row = next(row for row, key in enumerate(keys) if type(key) in strays)
         raise _wrong_type(f"keys, row {row}", type(keys[row]).__name__)
-    if are_texts:
-        import pyarrow as pa
-
-        return as_texts(pa.array(keys, pa.large_binary()))
     try:
         return np.array(keys, np.int64).view(np.uint64)
     except OverflowError:
