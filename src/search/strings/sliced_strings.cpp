@@ -54,6 +54,10 @@ constexpr std::size_t kLanes = hn::MaxLanes(kWords);
 
 /// The strings in which a cell is one above its neighbour, and those in which it is one below.
 struct Slope {
+  // On Arm, GCC compiles an implicit constructor without the target's instructions, and then fails.
+  HWY_INLINE Slope() {}
+  HWY_INLINE Slope(Bits rising, Bits falling) : up(rising), down(falling) {}
+
   Bits up;
   Bits down;
 };
