@@ -20,20 +20,21 @@ constexpr std::size_t kMaxBuckets = 1024;
 template <std::size_t FixedDims>
 class KdSorter {
  public:
-  KdSorter(std::size_t dims, std::span<Id> ids, double* coordinates)
-      : dims_(dims),
+  KdSorter(std::size_t dims, std::span<Id> ids, double* coordinates, Executor& executor)
+      : executor_(executor),
+        dims_(dims),
         count_(ids.size()),
         spare_coordinates_(count_ * dims),
         spare_ids_(count_),
         buckets_(count_),
         sides_{{{coordinates, ids.data()}, {spare_coordinates_.data(), spare_ids_.data()}}} {}
 
-  void sort(Executor& executor) {
+  void sort() {
     std::vector<KdNode> level = {{0, static_cast<Id>(divide_up(count_, kLeafSize))}};
     std::size_t side = 0;
     for (; level.back().end - level.back().begin > kTaskLeaves; side ^= 1) {
       std::vector<KdNode> children(2 * level.size());
-      executor.for_each(level.size(), 1, [&](std::size_t index) {
+      executor_.for_each(level.size(), 1, [&](std::size_t index) {
         std::vector<Undecided> undecided;
         split(level[index], side, undecided);
         children[2 * index] = level[index].left();
@@ -41,7 +42,7 @@ class KdSorter {
       });
       level = std::move(children);
     }
-    executor.for_each(level.size(), 1, [&](std::size_t index) {
+    executor_.for_each(level.size(), 1, [&](std::size_t index) {
       std::vector<Undecided> undecided;
       sort_subtree(level[index], side, undecided);
     });
@@ -135,14 +136,18 @@ class KdSorter {
     Undecided* held = undecided.data();
     std::size_t left = begin;
     std::size_t right = end - 1;
-    for (std::size_t place = begin; place < end; ++place) {
-      const std::size_t bucket = buckets[place];
-      const std::size_t is_right = bucket > crossed ? 1 : 0;
-      move(from, place, to, left + ((right - left) & -is_right));
-      held->place = place;
-      held += bucket == crossed ? 1 : 0;
-      left += bucket < crossed ? 1 : 0;
-      right -= is_right;
+    for (std::size_t first = begin; first < end; first += kLightBlock) {
+      if (first != begin) executor_.poll();
+      const std::size_t last = std::min(first + kLightBlock, end);
+      for (std::size_t place = first; place < last; ++place) {
+        const std::size_t bucket = buckets[place];
+        const std::size_t is_right = bucket > crossed ? 1 : 0;
+        move(from, place, to, left + ((right - left) & -is_right));
+        held->place = place;
+        held += bucket == crossed ? 1 : 0;
+        left += bucket < crossed ? 1 : 0;
+        right -= is_right;
+      }
     }
 
     held = undecided.data();
@@ -158,6 +163,7 @@ class KdSorter {
     }
   }
 
+  Executor& executor_;
   std::size_t dims_;
   std::size_t count_;
   Buffer<double> spare_coordinates_;
@@ -175,7 +181,7 @@ void order_as_kd_tree(const Rows& source, std::span<Id> ids, double* coordinates
     source.read(ids[place], coordinates + place * source.dims);
   });
   with_fixed_dims<6>(source.dims, [&](auto fixed) {
-    KdSorter<fixed()>(source.dims, ids, coordinates).sort(executor);
+    KdSorter<fixed()>(source.dims, ids, coordinates, executor).sort();
   });
 }
 
