@@ -3,7 +3,7 @@ project(lowdist VERSION 0.1.0 LANGUAGES CXX)
 
 option(LOWDIST_BUILD_TESTS "Build the C++ tests" OFF)
 option(LOWDIST_BUILD_PYTHON "Build the Python extension" OFF)
-option(LOWDIST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(LOWDIST_SANITIZE "" CACHE STRING "address (with UndefinedBehaviorSanitizer) or thread")
 option(LOWDIST_UNITY "Compile each folder as one unit: faster in full, slower after an edit" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -33,11 +33,15 @@ target_link_libraries(lowdist_internal INTERFACE Eigen3::Eigen fmt::fmt hwy::hwy
 target_link_libraries(lowdist PRIVATE $<BUILD_INTERFACE:lowdist_internal>
   fmt::fmt hwy::hwy hwy::hwy_contrib TBB::tbb BLAS::BLAS Threads::Threads ZLIB::ZLIB)
 
+# A project that fetches lowdist and names no build type would get unoptimised kernels.
+target_compile_options(lowdist PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
+
+if(LOWDIST_UNITY)
+  target_precompile_headers(lowdist PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled.h>")
+endif()
 if(LOWDIST_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  target_compile_options(lowdist PUBLIC ${sanitizers})
-  target_compile_definitions(lowdist PUBLIC _GLIBCXX_ASSERTIONS)
-  target_link_options(lowdist PUBLIC ${sanitizers})
+  include(cmake/sanitizers.cmake)
 endif()
 
 include(cmake/install.cmake)

@@ -3,22 +3,35 @@
 PYTHON ?= python3
 # Version 22 skips the system headers, which makes it several times as fast as older ones.
 CLANG_TIDY ?= clang-tidy-22
+# Clang compiles instrumented code in half the time that GCC takes.
+SANITIZE_CLANG ?= clang-22
 JOBS ?= $(shell nproc)
 BIN := .venv/bin
 IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
 
-BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv \
-	libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev zlib1g-dev
+LIBRARIES := libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev zlib1g-dev
+BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv $(LIBRARIES)
 TEST_PACKAGES := dataset-fashion-mnist default-jre-headless libgmock-dev libgtest-dev
 CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h')
 CMAKE_FILES := CMakeLists.txt bindings/CMakeLists.txt $(wildcard cmake/*)
 
-.PHONY: build packages demo test sanitize lint format bench bench-spark clean
+SANITIZE_CXX := $(subst clang,clang++,$(SANITIZE_CLANG))
+# Clang finds deprecated calls inside GCC 12's standard library.
+CONFIGURE_SANITIZED := cmake -S . -G Ninja -DLOWDIST_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+	-DCMAKE_CXX_COMPILER=$(SANITIZE_CXX) -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1 -Wno-deprecated-declarations'
+CTEST := ctest --parallel $(JOBS) --output-on-failure
+
+.PHONY: build packages sanitize-packages demo test sanitize races test-aarch64 wheel lint format \
+	bench bench-spark clean
 
 build: .venv/built
 
 packages:
 	scripts/install-packages $(BUILD_PACKAGES)
+
+sanitize-packages:
+	scripts/install-packages $(BUILD_PACKAGES) libgmock-dev libgtest-dev \
+		$(SANITIZE_CLANG) $(subst clang,libclang-rt,$(SANITIZE_CLANG))-dev
 
 .venv/built: pyproject.toml $(CMAKE_FILES) $(filter bindings/% include/% src/%,$(CPP_FILES))
 	scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
@@ -35,15 +48,34 @@ demo: build
 
 test: build
 	cmake --build build/release --parallel $(JOBS)
-	ctest --test-dir build/release --parallel $(JOBS) --output-on-failure
+	$(CTEST) --test-dir build/release
 	$(BIN)/pytest --quiet
 
-sanitize:
-	scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	cmake -S . -B build/sanitize -G Ninja -DLOWDIST_BUILD_TESTS=ON -DLOWDIST_SANITIZE=ON \
-		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
-	cmake --build build/sanitize --parallel $(JOBS)
-	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure --tests-regex unit
+sanitize: sanitize-packages
+	$(CONFIGURE_SANITIZED) -B build/address -DLOWDIST_SANITIZE=address
+	cmake --build build/address --parallel $(JOBS)
+	$(CTEST) --test-dir build/address --tests-regex unit
+
+races: build sanitize-packages
+	$(CONFIGURE_SANITIZED) -B build/thread -DLOWDIST_SANITIZE=thread \
+		-DLOWDIST_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BIN))/python
+	cmake --build build/thread --parallel $(JOBS)
+	OPENBLAS_NUM_THREADS=1 $(CTEST) --test-dir build/thread --tests-regex unit
+	scripts/python-under-tsan $(BIN)/python $(SANITIZE_CXX) build/thread tests/python/long_calls.py
+
+build/aarch64/unpacked:
+	scripts/unpack-arm64 build/aarch64/root $(LIBRARIES) libgmock-dev
+	touch $@
+
+test-aarch64: build/aarch64/unpacked
+	scripts/install-packages cmake g++-aarch64-linux-gnu ninja-build qemu-user
+	cmake -S . -B build/aarch64 -G Ninja -DLOWDIST_BUILD_TESTS=ON \
+		--toolchain cmake/aarch64.cmake -DARM64_ROOT=$(CURDIR)/build/aarch64/root
+	cmake --build build/aarch64 --parallel $(JOBS)
+	GTEST_FILTER='$(or $(ONLY),Kernels/*)' $(CTEST) --test-dir build/aarch64 --tests-regex unit
+
+wheel: packages
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/build-wheel $(PYTHON)
 
 lint: build
 	scripts/install-packages clang-format $(CLANG_TIDY)
@@ -51,7 +83,8 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	run-$(CLANG_TIDY) -quiet -j $(JOBS) -p build/release '^(?!.*/nanobind/)'
+	run-$(CLANG_TIDY) -quiet -j $(JOBS) -p build/release -extra-arg=-Wno-ignored-gch \
+		'^(?!.*/nanobind/)'
 	$(CLANG_TIDY) --quiet $(filter examples/%.cpp,$(CPP_FILES)) -- -std=c++20 -Iinclude
 
 format: build
@@ -66,4 +99,4 @@ bench-spark: build
 	$(BIN)/python -m benchmarks.spark
 
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv

@@ -20,9 +20,15 @@ constexpr std::chrono::milliseconds kReportInterval{20};
 /// Unwinds a task once another has failed.
 struct Stopped {};
 
+#ifdef LOWDIST_PLAIN_THREADS
+constexpr bool kPlainThreads = true;
+#else
+constexpr bool kPlainThreads = false;
+#endif
+
 // oneTBB's workers do not survive a fork, and its locks may be held when one happens.
-std::atomic<bool> forked = false;
-[[maybe_unused]] const int kForkWatch = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+std::atomic<bool> avoid_pool = kPlainThreads;
+[[maybe_unused]] const int kForkWatch = pthread_atfork(nullptr, nullptr, [] { avoid_pool = true; });
 
 std::size_t cores() {
   static const auto count = static_cast<std::size_t>(tbb::info::default_concurrency());
@@ -84,7 +90,7 @@ void Executor::for_blocks(std::size_t count, std::size_t block, const Body& body
   const std::size_t workers = std::min(threads_, divide_up(count, block));
   if (workers <= 1) {
     work();
-  } else if (forked || threads_ > cores()) {  // oneTBB would ignore threads beyond the cores.
+  } else if (avoid_pool || threads_ > cores()) {  // oneTBB would ignore threads beyond the cores.
     std::vector<std::jthread> helpers;
     for (std::size_t worker = 1; worker < workers; ++worker) helpers.emplace_back(work);
     work();
