@@ -24,6 +24,7 @@ void bind_least_squares(nb::module_& module);
 void bind_projection(nb::module_& module);
 void bind_reduce(nb::module_& module);
 void bind_low_rank(nb::module_& module);
+void bind_robust_regression(nb::module_& module);
 void bind_lsh(nb::module_& module);
 void bind_similar_pairs(nb::module_& module);
 void bind_max_cut(nb::module_& module);
@@ -67,6 +68,7 @@ NB_MODULE(_core, module) {
   bindings::bind_projection(module);
   bindings::bind_reduce(module);
   bindings::bind_low_rank(module);
+  bindings::bind_robust_regression(module);
   bindings::bind_lsh(module);
   bindings::bind_similar_pairs(module);
   bindings::bind_max_cut(module);

@@ -37,6 +37,7 @@ from lowdist._pairs import (
 )
 from lowdist._partition import Partition
 from lowdist._projection import Projection, project, projection_dimension
+from lowdist._robust import RobustFit, collinear_columns, quantile_regression, robust_regression
 from lowdist._run import build_info
 from lowdist._subspace import (
     RowSample,
@@ -72,6 +73,7 @@ __all__ = [
     "Partition",
     "Projection",
     "RowSample",
+    "RobustFit",
     "SaturatedWarning",
     "SpanningTree",
     "SubspaceEmbedding",
@@ -80,6 +82,7 @@ __all__ = [
     "__version__",
     "basis_pursuit",
     "build_info",
+    "collinear_columns",
     "count_similar_pairs",
     "cut_value",
     "distortion",
@@ -115,6 +118,8 @@ __all__ = [
     "projection_dimension",
     "projection_loss",
     "sample_rows",
+    "quantile_regression",
+    "robust_regression",
     "similar_pairs",
     "similar_strings",
     "sketch_product",

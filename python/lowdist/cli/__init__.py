@@ -15,7 +15,17 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from lowdist.cli import cluster, compare, facilities, graph, reduce, search, stream, summarize
+from lowdist.cli import (
+    cluster,
+    compare,
+    facilities,
+    graph,
+    reduce,
+    regress,
+    search,
+    stream,
+    summarize,
+)
 from lowdist.cli._terminal import tell
 
 _COMMANDS = {
@@ -27,6 +37,7 @@ _COMMANDS = {
     "compare": compare,
     "graph": graph,
     "stream": stream,
+    "regress": regress,
 }
 _ERROR_STATUS = 2
 

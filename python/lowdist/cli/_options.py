@@ -42,19 +42,21 @@ def _decimal_mark(text: str) -> str:
     return _DECIMAL_MARKS[text.lower()]
 
 
-def add_input(parser: argparse.ArgumentParser) -> None:
+def add_input(parser: argparse.ArgumentParser, *, metric: bool = True) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
         help="CSV, TSV, Parquet, .npy, PLY, .fvecs or IDX, gzipped or not; - is standard input",
     )
     add = parser.add_argument_group("points").add_argument
-    add(
-        "--metric",
-        default="euclidean",
-        help="euclidean (the default), manhattan, chebyshev, cosine, hamming, or haversine "
-        "(kilometres between latitudes and longitudes in degrees)",
-    )
+    parser.set_defaults(metric="euclidean")
+    if metric:
+        add(
+            "--metric",
+            default="euclidean",
+            help="euclidean (the default), manhattan, chebyshev, cosine, hamming, or haversine "
+            "(kilometres between latitudes and longitudes in degrees)",
+        )
     add(
         "--columns",
         metavar="A,B",

@@ -11,6 +11,7 @@ from lowdist.plots._condensed_tree import condensed_tree
 from lowdist.plots._dendrogram import dendrogram
 from lowdist.plots._distortion import distortion, distortion_figure
 from lowdist.plots._picks import picks
+from lowdist.plots._regression import regression
 from lowdist.plots._scatter import scatter
 from lowdist.plots._service_map import service_map
 from lowdist.plots._transport import transport
@@ -22,6 +23,7 @@ __all__ = [
     "distortion_figure",
     "overview",
     "picks",
+    "regression",
     "scatter",
     "service_map",
     "transport",

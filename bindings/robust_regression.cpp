@@ -1,0 +1,83 @@
+#include "lowdist/robust_regression.h"
+
+#include <nanobind/stl/optional.h>
+
+#include "matrix.h"
+#include "run_with.h"
+
+namespace lowdist::bindings {
+namespace {
+
+Loss to_loss(std::string_view name, std::optional<double> parameter, bool orlicz) {
+  if (name == "quantile") return {Loss::Kind::quantile, parameter, orlicz};
+  if (name == "lp") return {Loss::Kind::lp, parameter, orlicz};
+  if (name == "huber") return {Loss::Kind::huber, parameter, orlicz};
+  throw Error("the loss is not quantile, lp or huber");
+}
+
+nb::dict robust_fields(RobustFit fit) {
+  nb::dict fields;
+  fields["parameter"] = *fit.loss.parameter;
+  fields["x"] = to_array(std::move(fit.x));
+  fields["residuals"] = to_array(std::move(fit.residuals));
+  fields["cost"] = fit.cost;
+  fields["lower_bound"] = fit.lower_bound;
+  fields["ratio"] = fit.ratio;
+  fields["exact"] = fit.exact;
+  fields["iterations"] = fit.iterations;
+  fields["dual"] = to_array(std::move(fit.dual));
+  fields["basis"] = to_array(std::move(fit.basis));
+  fields["collinear"] = to_array(std::move(fit.collinear));
+  fields["null_vectors"] = to_array(std::move(fit.null_vectors));
+  return fields;
+}
+
+RobustFit to_robust_fit(nb::handle fit) {
+  return {
+      .loss = to_loss(nb::cast<std::string_view>(fit.attr("loss")),
+                      nb::cast<double>(fit.attr("parameter")), nb::cast<bool>(fit.attr("orlicz"))),
+      .x = vector_field<double>(fit, "x"),
+      .residuals = vector_field<double>(fit, "residuals"),
+      .cost = nb::cast<double>(fit.attr("cost")),
+      .lower_bound = nb::cast<double>(fit.attr("lower_bound")),
+      .ratio = nb::cast<double>(fit.attr("ratio")),
+      .exact = nb::cast<bool>(fit.attr("exact")),
+      .dual = vector_field<double>(fit, "dual"),
+      .basis = vector_field<std::int64_t>(fit, "basis"),
+      .collinear = vector_field<std::int64_t>(fit, "collinear"),
+      .null_vectors = vector_field<double>(fit, "null_vectors")};
+}
+
+}  // namespace
+
+void bind_robust_regression(nb::module_& module) {
+  module.def(
+      "robust_regression",
+      [](nb::handle matrix, const DoubleArray& target, std::string_view name,
+         std::optional<double> parameter, bool orlicz, std::size_t max_iterations, nb::handle run) {
+        const DataMatrix view = to_matrix(matrix);
+        const Loss loss = to_loss(name, parameter, orlicz);
+        const RobustOptions options{max_iterations, to_run_options(run)};
+        return robust_fields(without_gil([&] {
+          return robust_regression(view, {target.data(), target.size()}, loss, options);
+        }));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+  module.def("collinear_columns", [](nb::handle matrix, nb::handle run) {
+    const DataMatrix view = to_matrix(matrix);
+    CollinearColumns found =
+        run_with(run, [&](const RunOptions& options) { return collinear_columns(view, options); });
+    const std::size_t count = found.columns.size();
+    return nb::make_tuple(to_array(std::move(found.columns)),
+                          to_array<double>(std::move(found.null_vectors), {count, view.columns()}));
+  });
+  module.def("verify_robust_fit",
+             [](nb::handle result, nb::handle matrix, const DoubleArray& target, nb::handle run) {
+               const RobustFit fit = to_robust_fit(result);
+               const DataMatrix view = to_matrix(matrix);
+               const VerifyOptions options{false, to_run_options(run)};
+               without_gil([&] { verify(fit, view, {target.data(), target.size()}, options); });
+             });
+}
+
+}  // namespace lowdist::bindings

@@ -1,0 +1,129 @@
+#include "regress/robust/columns.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.h"
+#include "regress/passes.h"
+
+namespace lowdist::robust {
+namespace {
+
+using kernels::Dense;
+
+/// A column is collinear if the earlier ones leave this share of the terms that explain it.
+constexpr double kCollinearShare = 0x1p-44;
+/// The Gram matrix squares the cancellation, so it serves only up to here.
+constexpr double kMostGramCancellation = 1e5;
+
+/// Householder's R. Two levels of folding keep its rounding far below kCollinearShare.
+Dense householder_factor(const DataMatrix& matrix, Executor& executor) {
+  const std::size_t width = matrix.columns();
+  const std::size_t block = std::clamp<std::size_t>((1U << 29) / (width * width), 32, 1024);
+  const std::size_t most = std::clamp<std::size_t>(1024 / width, 2, 32);
+  const std::size_t stretch = round_up(divide_up(matrix.rows(), most), block);
+  std::vector<Dense> parts(divide_up(matrix.rows(), stretch), Dense(width, width));
+  executor.for_blocks(matrix.rows(), stretch, [&](std::size_t begin, std::size_t end) {
+    Dense room(std::min(block, end - begin), width);
+    for (std::size_t first = begin; first < end; first += block) {
+      executor.poll();
+      const kernels::Block rows = room.block().row_range(0, std::min(block, end - first));
+      regress::read_rows(matrix, first, rows);
+      kernels::fold_rows(parts[begin / stretch], rows);
+    }
+  });
+  for (std::size_t part = 1; part < parts.size(); ++part) {
+    for (std::size_t first = 0; first < width; first += block) {
+      executor.poll();
+      kernels::fold_rows(parts[0],
+                         parts[part].block().row_range(first, std::min(block, width - first)));
+    }
+  }
+  return std::move(parts[0]);
+}
+
+/// Reflects the rows of `columns` so that the first one ends after its first entry.
+void reflect(kernels::Block columns) {
+  std::vector<double> normal(columns.row(0).begin(), columns.row(0).end());
+  while (normal.back() == 0.0) normal.pop_back();
+  normal[0] += std::copysign(kernels::length(normal), normal[0]);
+  const double size = kernels::length(normal);
+  for (double& value : normal) value /= size;
+  for (std::size_t index = 0; index < columns.rows; ++index) {
+    const std::span<double> column = columns.row(index).first(normal.size());
+    kernels::add_scaled(-2.0 * kernels::inner(normal, column), normal, column);
+  }
+}
+
+/// Goes through the columns of `factor`, which have the inner products of the matrix's own.
+Columns take_in_order(const Dense& factor, bool intercept, Executor& executor) {
+  const std::size_t width = factor.columns;
+  const auto source = [&](std::size_t turn) {
+    return (turn + width - (intercept ? 1 : 0)) % width;
+  };
+  Dense columns(width, width);
+  for (std::size_t turn = 0; turn < width; ++turn) {
+    for (std::size_t row = 0; row < width; ++row) columns(turn, row) = factor(row, source(turn));
+  }
+  Columns found;
+  Dense upper(width, width);
+  Dense axes(width, width);
+  std::vector<double> norms;
+  for (std::size_t turn = 0; turn < width; ++turn) {
+    executor.poll();
+    const std::size_t rank = found.kept.size();
+    const std::span<const double> column = columns.row(turn);
+    std::vector<double> mix(rank);
+    std::ranges::transform(column.first(rank), mix.begin(), std::negate<>());
+    kernels::solve_upper(upper.block().row_range(0, rank).column_range(0, rank), kernels::Op::plain,
+                         mix);
+    const double norm = kernels::length(column);
+    const double rest = kernels::length(column.subspan(rank));
+    double terms = norm;
+    for (std::size_t k = 0; k < rank; ++k) terms += std::abs(mix[k]) * norms[k];
+    if (!std::isfinite(terms) || (norm > 0.0 && norm < 1e-280)) {
+      fail(
+          "A, column {}: its values, or their ratios to other columns', are beyond the range of "
+          "float64. Rescale it",
+          source(turn));
+    }
+    if (rest <= kCollinearShare * terms) {
+      found.collinear.push_back(static_cast<std::int64_t>(source(turn)));
+      found.null_vectors.resize(found.null_vectors.size() + width);
+      const std::span<double> null = std::span(found.null_vectors).last(width);
+      null[source(turn)] = 1.0;
+      for (std::size_t k = 0; k < rank; ++k) null[found.kept[k]] = mix[k];
+      continue;
+    }
+    reflect(columns.block().row_range(turn, width - turn).column_range(rank, width - rank));
+    mix.push_back(1.0);
+    for (std::size_t k = 0; k <= rank; ++k) {
+      upper(k, rank) = column[k];
+      axes(rank, k) = mix[k] / column[rank];
+    }
+    found.cancellation = std::max(found.cancellation, terms / rest);
+    found.kept.push_back(source(turn));
+    norms.push_back(norm);
+  }
+  const std::size_t rank = found.kept.size();
+  found.axes = Dense(axes.block().row_range(0, rank).column_range(0, rank));
+  return found;
+}
+
+}  // namespace
+
+Columns choose_columns(const DataMatrix& matrix, Executor& executor) {
+  Dense factor = regress::gram(matrix, {}, executor);
+  bool in_range = true;
+  for (std::size_t k = 0; k < factor.rows; ++k) {
+    in_range = in_range && factor(k, k) > 1e-280 && factor(k, k) < 1e280;
+  }
+  if (!in_range) regress::check_matrix(matrix, "A", executor);
+  if (in_range && kernels::cholesky(factor)) {
+    Columns found = take_in_order(factor, matrix.has_intercept(), executor);
+    if (found.collinear.empty() && found.cancellation < kMostGramCancellation) return found;
+  }
+  return take_in_order(householder_factor(matrix, executor), matrix.has_intercept(), executor);
+}
+
+}  // namespace lowdist::robust

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "lowdist/robust_regression.h"
+#include "regress/robust/frame.h"
+
+namespace lowdist::robust {
+
+/// A vertex of least quantile loss, with a dual between q - 1 and q.
+Solution solve_quantile(const Frame& frame, double q, const RobustOptions& options);
+
+/// Huber's loss, or lp above 1, by Newton's method from `solution.x`. The loss has its parameter.
+Solution solve_smooth(const Frame& frame, const Loss& loss, Solution solution,
+                      const RobustOptions& options);
+
+}  // namespace lowdist::robust
