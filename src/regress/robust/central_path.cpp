@@ -51,7 +51,7 @@ class CentralPath {
   /// Finds the next direction, and returns the step along it.
   Vector aim(double mean_product) {
     const std::size_t rank = band_.rank;
-    const NormalEquations equations(sums_, rank);
+    const NormalEquations equations(sums_, rank, band_.executor);
     const std::span<double> load = std::span(sums_).subspan(rank * rank, rank);
     Vector step = equations.solve(load);
     const Vector extra = each_panel(2 * rank + 3, [&](auto first, BarrierPanel& rows, auto sums) {

@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "regress/passes.h"
+#include "kernels/factorizations.h"
+#include "regress/factor.h"
 
 namespace lowdist::robust {
 namespace {
@@ -15,32 +16,6 @@ using kernels::Dense;
 constexpr double kCollinearShare = 0x1p-44;
 /// The Gram matrix squares the cancellation, so it serves only up to here.
 constexpr double kMostGramCancellation = 1e5;
-
-/// Householder's R. Two levels of folding keep its rounding far below kCollinearShare.
-Dense householder_factor(const DataMatrix& matrix, Executor& executor) {
-  const std::size_t width = matrix.columns();
-  const std::size_t block = std::clamp<std::size_t>((1U << 29) / (width * width), 32, 1024);
-  const std::size_t most = std::clamp<std::size_t>(1024 / width, 2, 32);
-  const std::size_t stretch = round_up(divide_up(matrix.rows(), most), block);
-  std::vector<Dense> parts(divide_up(matrix.rows(), stretch), Dense(width, width));
-  executor.for_blocks(matrix.rows(), stretch, [&](std::size_t begin, std::size_t end) {
-    Dense room(std::min(block, end - begin), width);
-    for (std::size_t first = begin; first < end; first += block) {
-      executor.poll();
-      const kernels::Block rows = room.block().row_range(0, std::min(block, end - first));
-      regress::read_rows(matrix, first, rows);
-      kernels::fold_rows(parts[begin / stretch], rows);
-    }
-  });
-  for (std::size_t part = 1; part < parts.size(); ++part) {
-    for (std::size_t first = 0; first < width; first += block) {
-      executor.poll();
-      kernels::fold_rows(parts[0],
-                         parts[part].block().row_range(first, std::min(block, width - first)));
-    }
-  }
-  return std::move(parts[0]);
-}
 
 /// Reflects the rows of `columns` so that the first one ends after its first entry.
 void reflect(kernels::Block columns) {
@@ -55,15 +30,15 @@ void reflect(kernels::Block columns) {
   }
 }
 
-/// Goes through the columns of `factor`, which have the inner products of the matrix's own.
+/// Goes through the rows of `factor`, which have the inner products of the matrix's columns.
 Columns take_in_order(const Dense& factor, bool intercept, Executor& executor) {
-  const std::size_t width = factor.columns;
+  const std::size_t width = factor.rows;
   const auto source = [&](std::size_t turn) {
     return (turn + width - (intercept ? 1 : 0)) % width;
   };
   Dense columns(width, width);
   for (std::size_t turn = 0; turn < width; ++turn) {
-    for (std::size_t row = 0; row < width; ++row) columns(turn, row) = factor(row, source(turn));
+    std::ranges::copy(factor.row(source(turn)), columns.row(turn).begin());
   }
   Columns found;
   Dense upper(width, width);
@@ -119,11 +94,12 @@ Columns choose_columns(const DataMatrix& matrix, Executor& executor) {
     in_range = in_range && factor(k, k) > 1e-280 && factor(k, k) < 1e280;
   }
   if (!in_range) regress::check_matrix(matrix, "A", executor);
-  if (in_range && kernels::cholesky(factor)) {
-    Columns found = take_in_order(factor, matrix.has_intercept(), executor);
+  if (in_range && kernels::cholesky(factor, executor)) {
+    Columns found = take_in_order(kernels::transposed(factor), matrix.has_intercept(), executor);
     if (found.collinear.empty() && found.cancellation < kMostGramCancellation) return found;
   }
-  return take_in_order(householder_factor(matrix, executor), matrix.has_intercept(), executor);
+  return take_in_order(regress::householder_columns(matrix, {}, matrix.columns(), executor),
+                       matrix.has_intercept(), executor);
 }
 
 }  // namespace lowdist::robust

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/random.h"
+#include "kernels/factorizations.h"
 #include "regress/passes.h"
 
 namespace lowdist::robust {
@@ -61,7 +62,7 @@ Vector sum_panels(std::size_t rows, std::size_t width, std::size_t size, Executo
                              });
 }
 
-NormalEquations::NormalEquations(std::span<const double> gram, std::size_t rank)
+NormalEquations::NormalEquations(std::span<const double> gram, std::size_t rank, Executor& executor)
     : factor_(rank, rank) {
   double trace = 1e-290;
   for (std::size_t k = 0; k < rank; ++k) trace += gram[k * rank + k];
@@ -69,7 +70,7 @@ NormalEquations::NormalEquations(std::span<const double> gram, std::size_t rank)
     std::ranges::copy(gram.first(rank * rank), factor_.values.begin());
     for (std::size_t k = 0; k < rank; ++k)
       factor_(k, k) += damping * (factor_(k, k) + 1e-9 * trace);
-    if (kernels::cholesky(factor_)) return;
+    if (kernels::cholesky(factor_, executor)) return;
   }
   fail("b spans more orders of magnitude than float64 can weigh. Clip its extreme values");
 }

@@ -24,7 +24,7 @@ Vector sum_panels(std::size_t rows, std::size_t width, std::size_t size, Executo
 /// damped.
 class NormalEquations {
  public:
-  NormalEquations(std::span<const double> gram, std::size_t rank);
+  NormalEquations(std::span<const double> gram, std::size_t rank, Executor& executor);
   [[nodiscard]] Vector solve(std::span<const double> right_side) const;
 
  private:

@@ -80,8 +80,8 @@ class Newton {
     const std::size_t rank = frame_.rank();
     const Vector sums = linearise();
     Vector shift(rank);
-    frame_.move(shift,
-                NormalEquations(sums, rank).solve(std::span(sums).subspan(rank * rank, rank)));
+    frame_.move(shift, NormalEquations(sums, rank, frame_.executor())
+                           .solve(std::span(sums).subspan(rank * rank, rank)));
     const double gain = project(shift);
     const double share = gain / sums.back();
     const double length = share > kLeastGain ? search(gain) : 0.0;
