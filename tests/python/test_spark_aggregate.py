@@ -32,6 +32,8 @@ def test_points_are_summed_over_all_rows(df):
     assert ld.spark.aggregate(df, empty, "xy") == expected
     with pytest.raises(ValueError, match="must be empty"):
         ld.spark.aggregate(df, expected, "xy")
+    with pytest.raises(ValueError, match="'xy' holds array"):
+        ld.spark.aggregate(df, Distinct(), "xy")
 
 
 def test_a_graph_sketch_is_carried_too(spark):

@@ -11,12 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import BinaryType, StructField, StructType
+from pyspark.sql.types import (
+    BinaryType,
+    BooleanType,
+    IntegralType,
+    StringType,
+    StructField,
+    StructType,
+)
 
 from lowdist.stream import Points, Sketch
 
 Update = Callable[..., object]
 _OUTPUT = "sketch"
+_KEY_TYPES = (IntegralType, BooleanType, StringType, BinaryType)
 
 
 def aggregate(
@@ -86,12 +94,20 @@ def aggregate(
             for name, alias in zip([*groups, *used], [*labels, *values], strict=True)
         )
     )
-    parts = _fold(rows.dropna(subset=values), labels, add_rows, packed)
+    key_type = rows.schema[values[0]].dataType
+    if update is None and takes_keys and not isinstance(key_type, _KEY_TYPES):
+        raise ValueError(
+            f"the column {used[0]!r} holds {key_type.simpleString()}, but keys must be integers or "
+            "strings. Cast it"
+        )
+    # Unlike dropna, this keeps a NaN, which the sketch then refuses.
+    complete = rows.where(" AND ".join(f"{name} IS NOT NULL" for name in values))
+    parts = _fold(complete, labels, add_rows, packed)
     if groups:
         return _fold(parts.repartition(*labels), labels, add_sketches, bytes).toDF(*groups, _OUTPUT)
-    mergers = math.isqrt(rows.rdd.getNumPartitions())
-    if mergers > 2:
-        parts = _fold(parts.repartition(mergers), [], add_sketches, packed)
+    # The driver gets a few sketches, however many partitions there are.
+    mergers = math.isqrt(df.sparkSession.sparkContext.defaultParallelism)
+    parts = _fold(parts.repartition(mergers), [], add_sketches, packed)
     total = unpack(empty)
     for row in parts.collect():
         total.merge(unpack(row[0]))

@@ -53,6 +53,7 @@ def as_counts(counts: Any, rows: int) -> NDArray[Any]:
         for row, count in enumerate(array):
             if isinstance(count, str | bytes | complex) or not hasattr(count, "__float__"):
                 raise ValueError(f"counts, row {row}: {count!r} is not a real number")
+        array = np.array(array.tolist())  # Integers that fit become int64, with every digit.
     elif array.dtype.kind not in "biuf":
         raise ValueError(f"counts must be real numbers, but they have type {array.dtype.name}")
     # The core refuses what int64 cannot hold, and names the row.
