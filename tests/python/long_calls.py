@@ -18,6 +18,7 @@ class Inputs:
         self.wide = self.random.random((rows, 64), np.float32)
         self.plane = self.random.random((rows, 2))
         self.few = self.wide[:1000]
+        self.tall = self.wide.reshape(-1, max(rows // 200, 64))
         self.sides = np.arange(rows) % 2
 
     @cached_property
@@ -140,7 +141,16 @@ CALLS = {
     "lsh.DecisionTable": lambda x, **run: lsh.DecisionTable(
         x.wide, 1, bits=x.rows.bit_length() + 6, **run
     ).query(x.few),
-    "low_rank": lambda x, **run: ld.low_rank(x.wide.reshape(-1, 640), 10, **run).s.round(1),
+    "least_squares": lambda x, **run: ld.least_squares(x.tall, x.tall[:, 0] ** 2, **run),
+    "quantile_regression": lambda x, **run: checked(
+        ld.quantile_regression(x.wide, x.plane[:, 0], **run), x.wide, x.plane[:, 0], **run
+    ),
+    "robust_regression": lambda x, **run: ld.robust_regression(x.wide, x.plane[:, 0], **run),
+    "collinear_columns": lambda x, **run: ld.collinear_columns(x.tall, **run),
+    "leverage_scores": lambda x, **run: ld.leverage_scores(x.wide, **run),
+    "lewis_weights": lambda x, **run: ld.lewis_weights(x.wide, **run),
+    "sample_rows": lambda x, **run: ld.sample_rows(x.wide, 500, 1, **run),
+    "low_rank": lambda x, **run: ld.low_rank(x.wide.reshape(-1, 640), 100, **run).s.round(1),
     "sketch_product": lambda x, **run: ld.sketch_product(
         *halves(x.wide.reshape(-1, 1280)), 0.01, **run
     ).round(-1),
@@ -148,13 +158,13 @@ CALLS = {
         x.wide.reshape(200, -1)[:, : x.rows // 4], x.plane[:200, 0], **run
     ),
     "stream.Norm": lambda x, **run: updated(stream.Norm(1, 0.2), x.keys, **run).estimate(),
-    "stream.Distinct": lambda x, **run: updated(stream.Distinct(), x.keys, **run).estimate(),
+    "stream.Distinct": lambda x, **run: updated(stream.Distinct(0.002), x.keys, **run).estimate(),
     "stream.HeavyHitters": lambda x, **run: updated(stream.HeavyHitters(), x.keys, **run),
     "stream.Sampler": lambda x, **run: updated(stream.Sampler(), x.keys, **run),
     "stream.Histogram": lambda x, **run: updated(stream.Histogram(), x.keys, **run),
     "stream.Points": lambda x, **run: updated(stream.Points(), x.plane, **run).spanning_tree(),
     "graph.Connectivity": lambda x, **run: updated(
-        graph.Connectivity(x.rows // 4), x.edges, **run
+        graph.Connectivity(x.rows // 4), np.tile(x.edges, (15, 1)), **run
     ).components(**run),
     "graph.spanner": lambda x, **run: graph.spanner(x.graph, 5, **run).data,
     "graph.stretch": lambda x, **run: graph.stretch(x.graph, sparse.triu(x.graph, 2), **run),
