@@ -75,7 +75,8 @@ StepFit fit_steps(const StepFunction& target, std::size_t count, Executor& execu
     }
     for (std::size_t steps = 1; steps <= count; ++steps) {
       double least = kInfinity;
-      for (std::size_t start = end; start-- > 0 && spreads[start] < least;) {
+      for (std::size_t start = end; start-- > 0;) {
+        if (spreads[start] >= least) break;
         if (const double error = errors[steps - 1][start] + spreads[start]; error < least) {
           least = error;
           starts[steps][end] = static_cast<std::uint32_t>(start);
