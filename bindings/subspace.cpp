@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 
 #include "matrix.h"
+#include "run_with.h"
 
 namespace lowdist::bindings {
 namespace {
@@ -10,9 +11,8 @@ namespace {
 /// Calls `function` with the matrix and the options, without the GIL.
 template <class Function>
 auto on_matrix(nb::handle a, nb::handle run, const Function& function) {
-  const RunOptions options = to_run_options(run);
   const DataMatrix matrix = to_matrix(a);
-  return without_gil([&] { return function(matrix, options); });
+  return run_with(run, [&](const RunOptions& options) { return function(matrix, options); });
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ def sparse_problem(columns: int, rows: int, condition: float, rng: np.random.Gen
 def judged(A: Any, b: Array, x: Array) -> Answer:
     """The cost, and an upper estimate of the backward error, from extended precision."""
     if hasattr(A, "tocsr"):
-        return {"cost": np.linalg.norm(b - A @ x)}
+        return {"cost": np.array(np.linalg.norm(b - A @ x))}
     gradient, square = np.zeros(len(x), np.longdouble), np.longdouble(0)
     for first in range(0, len(b), ROWS_AT_ONCE // 20):
         block = A[first : first + ROWS_AT_ONCE // 20].astype(np.longdouble)
@@ -117,7 +117,7 @@ def fit(
     rival = {
         "lstsq": Contender("numpy", numpy_lstsq, options, "lstsq"),
         "cholesky": Contender("scipy", normal_equations, options, "Cholesky"),
-        "lsmr": Contender("scipy", scipy_lsmr, options | {"steps": 300}, "300 steps of lsmr"),
+        "lsmr": Contender("scipy", scipy_lsmr, options | {"steps": 1000}, "1,000 steps of lsmr"),
     }[peer]
     words = (f"columns={columns}", f"condition=1e{np.log10(condition):.0f}", form, peer)
     ours = Contender("lowdist", lowdist_fit, options)

@@ -28,8 +28,16 @@ void panel_times(const DataMatrix& matrix, std::size_t first, std::span<const do
                  std::span<double> out) {
   std::ranges::fill(out, matrix.has_intercept() ? x.back() : 0.0);
   if (const SparseView* rows = matrix.sparse()) {
-    visit_entries(*rows, first, out.size(),
-                  [&](auto index, auto column, double value) { out[index] += value * x[column]; });
+    rows->values().visit([&](const auto* values) {
+      for (std::size_t row = first; double& total : out) {
+        double sum = total;
+        for (std::size_t entry = rows->begin(row), end = rows->end(row); entry < end; ++entry) {
+          sum += values[entry] * x[rows->column(entry)];
+        }
+        total = sum;
+        ++row;
+      }
+    });
     return;
   }
   visit_panel(matrix, first, out.size(), [&](auto panel) {
@@ -46,8 +54,14 @@ void add_panel_transposed(const DataMatrix& matrix, std::size_t first, std::span
                           std::span<double> sums) {
   if (matrix.has_intercept()) sums[matrix.stored_columns()] += std::reduce(y.begin(), y.end());
   if (const SparseView* rows = matrix.sparse()) {
-    visit_entries(*rows, first, y.size(),
-                  [&](auto index, auto column, double value) { sums[column] += value * y[index]; });
+    rows->values().visit([&](const auto* values) {
+      for (std::size_t row = first; const double factor : y) {
+        for (std::size_t entry = rows->begin(row), end = rows->end(row); entry < end; ++entry) {
+          sums[rows->column(entry)] += values[entry] * factor;
+        }
+        ++row;
+      }
+    });
     return;
   }
   visit_panel(matrix, first, y.size(), [&](auto panel) {

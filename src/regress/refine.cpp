@@ -61,9 +61,9 @@ class Refinement {
   }
 
  private:
-  /// Rounding x alone moves A x about this far.
+  /// Rounding x alone moves A x a good part of this.
   [[nodiscard]] double tolerance(std::span<const double> x, double cost) const {
-    return std::max(kUnit * (scaled_length(basis_, x) + cost), slack_ * cost);
+    return std::max(4 * kUnit * scaled_length(basis_, x) + kUnit * cost, slack_ * cost);
   }
 
   /// A large residual leaves noise in the distance, but shows in the gradient that x is stable.
@@ -74,10 +74,13 @@ class Refinement {
            scaled_slope(basis_, residual) <= allowed;
   }
 
-  /// Cholesky's factor is well conditioned, so plain passes nearly always suffice for it.
+  /// A sketch's first solution is rough. Cholesky's factor is well conditioned, so plain passes
+  /// nearly always suffice for it.
   [[nodiscard]] bool is_precise(std::size_t round) const {
-    const bool direct = factor_.method == LeastSquaresMethod::cholesky;
-    return may_be_precise_ && (!direct || round >= (polished_ ? 1 : 3));
+    if (factor_.method == LeastSquaresMethod::cholesky) {
+      return may_be_precise_ && round >= (polished_ ? 1 : 3);
+    }
+    return may_be_precise_ && (polished_ || factor_.method == LeastSquaresMethod::qr || round > 0);
   }
 
   std::vector<Residual> measure(const std::vector<Attempt>& open, bool precise) {
@@ -132,7 +135,7 @@ class Refinement {
     const Solution& best = *descent.attempt->best;
     std::vector<double> x = basis_.unwhiten(descent.attempt->step);
     kernels::add_scaled(1.0, best.x, x);
-    return !polished_ && left <= tolerance(x, best.residual.norm) / 2;
+    return !polished_ && left <= 0.7 * tolerance(x, best.residual.norm);
   }
 
   void descend(std::vector<Attempt>& open) {
