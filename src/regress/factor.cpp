@@ -114,7 +114,7 @@ std::optional<Factor> by_sketch(const DataMatrix& matrix, std::size_t rows,
                                 const FactorRequest& request, Executor& executor) {
   const std::size_t size = matrix.columns();
   const ConstBlock targets = request.targets;
-  const sketch::SparseSigns map(rows, kSolverSparsity, request.run.seed);
+  const sketch::SparseSigns map(rows, request.sparsity, request.run.seed);
   Buffer<double> values((size + targets.rows) * rows);
   const Block columns{values.data(), size + targets.rows, rows, rows};
   sparse_sketch(matrix, map, columns.row_range(0, size), executor);

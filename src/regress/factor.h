@@ -13,6 +13,9 @@
 
 namespace lowdist::regress {
 
+/// With this many signs for each row, a sketch keeps even a coherent space much as a Gaussian does.
+inline constexpr std::size_t kSafeSparsity = 4;
+
 /// What is proved of A, for every v that is zero off the independent columns. N is diag(norms).
 struct Floor {
   double of_factor = 0.0;     ///< |A v| >= of_factor |R v|. Zero if nothing could be proved.
@@ -46,6 +49,7 @@ struct FactorRequest {
   /// Right-hand sides, one in each row, to carry along.
   ConstBlock targets = {};
   RunOptions run = {};
+  std::size_t sparsity = kSafeSparsity;
 };
 
 /// Throws Error for a shape that `factorize` cannot take.
@@ -71,7 +75,5 @@ Floor prove_floor(const DataMatrix& matrix, const Factor& factor, std::uint64_t 
 
 /// Adds up the outputs of a sketch, until few are left.
 ProofRows fold_sketch(ConstBlock sketch_columns, std::size_t fullest_output);
-
-inline constexpr std::size_t kSolverSparsity = 4;
 
 }  // namespace lowdist::regress

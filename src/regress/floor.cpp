@@ -57,7 +57,7 @@ ProofRows draw_proof_rows(const DataMatrix& matrix, std::uint64_t seed, Executor
   }
   const std::size_t height =
       std::max(proof_height(size), std::min<std::size_t>(matrix.rows() / 64, 4096));
-  const sketch::SparseSigns map(height, kSolverSparsity, seed);
+  const sketch::SparseSigns map(height, kSafeSparsity, seed);
   Dense columns(size, height);
   sparse_sketch(matrix, map, columns, executor);
   return fold_sketch(columns, fullest_output(map, matrix.rows(), executor));
@@ -118,19 +118,22 @@ Floor prove_floor(const DataMatrix& matrix, const Factor& factor, std::uint64_t 
   for (const Id column : basis.independent) {
     understated = std::max(understated, floor.norms[column] / basis.norms[column]);
   }
-  const ProofRows drawn = factor.proof_rows ? ProofRows() : draw_proof_rows(matrix, seed, executor);
-  const ProofRows& proof = factor.proof_rows ? *factor.proof_rows : drawn;
-  Dense white =
-      kernels::transposed(leading_parts(proof.columns, basis.independent, proof.columns.columns));
-  kernels::divide_by_upper(white, basis.upper, executor);
-
-  // |R v| >= least |N v| for the factor's own norms, and `white` R is Y but for a small change.
+  // |R v| >= least |N v| for the factor's own norms.
   const double least = (1 - slip) / (1.001 * basis.inverse_norm);
-  const double lost =
-      rounding(rank) * root * kernels::length(white.values) + proof.error * root * understated;
-  const double kept = least_singular_value(white, executor) - lost / least;
-  if (!(kept > 0.0)) return {};
-  floor.of_factor = 0.999 * kept / proof.stretch;
+  const auto proved_by = [&](const ProofRows& proof) {
+    Dense white =
+        kernels::transposed(leading_parts(proof.columns, basis.independent, proof.columns.columns));
+    kernels::divide_by_upper(white, basis.upper, executor);
+    // `white` R is Y but for a change of this norm.
+    const double lost =
+        rounding(rank) * root * kernels::length(white.values) + proof.error * root * understated;
+    if (!(lost < least)) return 0.0;
+    return 0.999 * (least_singular_value(white, executor) - lost / least) / proof.stretch;
+  };
+  if (factor.proof_rows) floor.of_factor = proved_by(*factor.proof_rows);
+  if (!(floor.of_factor > 0.0))
+    floor.of_factor = proved_by(draw_proof_rows(matrix, ~seed, executor));
+  if (!(floor.of_factor > 0.0)) return {};
   floor.of_vector = floor.of_factor * least / understated;
   return floor;
 }

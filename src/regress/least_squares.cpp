@@ -172,7 +172,8 @@ LeastSquares least_squares(const DataMatrix& matrix, const DataMatrix& targets,
   check_targets(matrix, targets, executor);
   const ScaledTargets scaled(targets, executor);
 
-  FactorRequest request{options.method, 0, scaled.rows, options.run};
+  // Refinement makes up for a rougher sketch, and QR stands behind it.
+  FactorRequest request{options.method, 0, scaled.rows, options.run, 2};
   double eps = 0.0;
   if (options.eps > 0.0 &&
       (options.method == Method::automatic || options.method == Method::sketch)) {

@@ -158,6 +158,17 @@ def test_rescaling_a_column_rescales_its_coefficient(method):
     assert ld.verify(scaled, A * scales, 1e50 * b)
 
 
+@pytest.mark.parametrize("tail", [0, 1e-9])
+def test_rows_that_collide_in_the_sketch_do_no_harm(tail):
+    rng = np.random.default_rng(0)
+    A, b = np.eye(400, 30) + tail * rng.normal(size=(400, 30)), rng.normal(size=400)
+    expected = np.linalg.lstsq(A, b)[0]
+    for seed in range(150):
+        fit = ld.least_squares(A, b, method="sketch", seed=seed, memory=0)
+        np.testing.assert_allclose(fit.x, expected, atol=1e-13)
+        assert (fit.rank, fit.exact) == (30, True)
+
+
 @pytest.mark.parametrize("coherent", [False, True])
 def test_sketch_and_solve_keeps_its_promise(coherent):
     A, b = problem(4000, 10, 1e4, 1)
