@@ -14,7 +14,9 @@ class DataMatrix {
  public:
   enum class Layout { rows, columns, sparse };
 
+  // NOLINTNEXTLINE(google-explicit-constructor)
   DataMatrix(PointsView rows) : DataMatrix(rows, Layout::rows) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
   DataMatrix(const SparseView& rows) : DataMatrix(rows.values(), Layout::sparse) { sparse_ = rows; }
 
   /// A column-major matrix: each row of `columns` is one of its columns.

@@ -28,6 +28,7 @@ struct BlockOf {
   [[nodiscard]] BlockOf column_range(std::size_t first, std::size_t count) const {
     return {data + first, rows, count, stride};
   }
+  // NOLINTNEXTLINE(google-explicit-constructor)
   operator BlockOf<const T>() const { return {data, rows, columns, stride}; }
 };
 
@@ -49,7 +50,9 @@ struct Dense {
   [[nodiscard]] ConstBlock block() const { return {values.data(), rows, columns, columns}; }
   [[nodiscard]] std::span<double> row(std::size_t index) { return block().row(index); }
   [[nodiscard]] std::span<const double> row(std::size_t index) const { return block().row(index); }
+  // NOLINTNEXTLINE(google-explicit-constructor)
   operator Block() { return block(); }
+  // NOLINTNEXTLINE(google-explicit-constructor)
   operator ConstBlock() const { return block(); }
 
   std::size_t rows = 0;
