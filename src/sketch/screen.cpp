@@ -93,6 +93,7 @@ void Screen::set_shape(Norm norm) {
 std::vector<Range> Screen::split(const Rows& rows, std::span<Id> ids, Executor& executor) const {
   if (!has_exact_bounds()) return split_into_cells(rows, ids, kCellSize, seed_, executor);
   // Row order lets a scan skip the many ties that come after the last row that matters.
+  std::ranges::sort(ids);
   std::vector<Range> ranges;
   for (std::size_t begin = 0; begin < ids.size(); begin += kCellSize / 2) {
     ranges.push_back({begin, std::min(begin + kCellSize / 2, ids.size())});

@@ -91,6 +91,15 @@ TEST_P(Traversals, LabelsAreTheNearestPicks) {
   }
 }
 
+TEST(NearestPicks, TiesGoToTheLowerRowInAnyOrderOfThePicks) {
+  const PointSet set = inputs::gaussian(200, 5);  // Any two rows differ in every column.
+  std::vector<std::int64_t> picks(100);
+  std::iota(picks.rbegin(), picks.rend(), 0);
+  const NearestPicks found = nearest_picks(set.view(), picks, Metric::hamming);
+  for (std::size_t row = picks.size(); row < set.rows; ++row)
+    EXPECT_EQ(picks[found.labels[row]], 0);
+}
+
 /// By Hall's theorem, each subset of the picks needs its minimum sizes' worth of rows in reach.
 double best_radius(const oracle::Table& table, unsigned picks,
                    const CenterConstraints& constraints) {
