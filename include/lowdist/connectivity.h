@@ -60,7 +60,7 @@ class Connectivity {
   void save(const std::filesystem::path& path, const RunOptions& run = {}) const;
   [[nodiscard]] std::vector<std::byte> to_bytes() const;
 
-  /// Bad input changes nothing. A cancelled call has made some of the updates, each of them whole.
+  /// A call that throws, or is cancelled, changes no answer: the next call first undoes its work.
   void update(const EdgeUpdates& updates, const RunOptions& run = {});
 
   void merge(const Connectivity& other);
@@ -84,7 +84,8 @@ class Connectivity {
 
   [[nodiscard]] std::int64_t vertices() const;
   [[nodiscard]] ConnectivityOptions options() const;
-  /// Whether every edge is listed, so that no answer rests on a checksum.
+  /// Whether every edge is listed, so that no query decodes a checksum. A list that was saved from
+  /// tables did pass through them.
   [[nodiscard]] bool exact() const;
   /// The memory of the lists and tables.
   [[nodiscard]] std::size_t bytes() const;

@@ -49,7 +49,8 @@ enum class SpannerMethod {
                             const RunOptions& run = {});
 
 /// The largest ratio, over all pairs, of the distance in `subgraph` to that in `graph`. It is
-/// infinite if a component falls apart. Throws Error for an edge that `graph` lacks.
+/// infinite if a component falls apart. Unless the weights are whole, it is rounded to 14 digits.
+/// Throws Error for an edge that `graph` lacks.
 [[nodiscard]] double stretch(GraphView graph, GraphView subgraph, const RunOptions& run = {});
 
 /// A point for each vertex. Each coordinate is the distance to a set of vertices, scaled so that no

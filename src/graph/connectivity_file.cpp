@@ -46,14 +46,14 @@ Connectivity Connectivity::from_bytes(std::span<const std::byte> bytes) {
 }
 
 void Connectivity::save(const std::filesystem::path& path, const RunOptions& run) const {
+  const auto lock = state_->settled(run);
   Executor executor(run);
-  const std::scoped_lock lock(state_->mutex);
   write_sketch(*state_, executor).save(path, executor);
 }
 
 std::vector<std::byte> Connectivity::to_bytes() const {
+  const auto lock = state_->settled({});
   Executor executor({});
-  const std::scoped_lock lock(state_->mutex);
   return write_sketch(*state_, executor).to_bytes();
 }
 

@@ -37,10 +37,16 @@ struct Connectivity::State {
 
   EdgeLayer& layer(std::uint64_t label) { return layers.try_emplace(label, shape).first->second; }
 
+  /// Locks the state, and first takes back what a cancelled call left. That may take as long as
+  /// the call had run, so it could not be done on the way out.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> settled(const RunOptions& run);
+
   TableShape shape;
   double eps;
   WeightClasses classes{eps};
   EdgeLayers layers = {};
+  /// By class, the opposites of the updates that a cancelled call made, the last one first.
+  std::map<std::uint64_t, std::vector<CountedEdge>> owed = {};
   std::unique_ptr<LiveForest> live = nullptr;
   std::recursive_mutex mutex = {};  ///< A progress callback may look at the sketch.
 };

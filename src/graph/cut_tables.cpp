@@ -161,7 +161,7 @@ void CutTables::add_by_vertex(std::span<const CountedEdge> edges, UpdateRun& run
 void CutTables::add(std::span<const CountedEdge> edges, UpdateRun& run) {
   const auto fits = [](const CountedEdge& edge) { return std::in_range<std::int32_t>(edge.count); };
   if (edges.size() >= kSortFrom * shape_.vertices && std::ranges::all_of(edges, fits)) {
-    run.whole([&] { add_by_vertex(edges, run); });
+    add_by_vertex(edges, run);
     return;
   }
   for (const CountedEdge& edge : edges) add_one(edge);
@@ -191,13 +191,22 @@ bool CutTables::sample_cut(std::span<const Id> members, const std::function<bool
 bool CutTables::only_crosses(const std::vector<bool>& sides) const {
   std::array<Cell, 2> sums{};
   for (std::size_t vertex = 0; vertex < shape_.vertices; ++vertex) {
-    sums[sides[vertex]] += cells_[(vertex + 1) * shape_.stride() - 1];
+    sums[sides[vertex]] += cells_[tag_cell(vertex)];
   }
   return sums[0] == sums[1];
 }
 
+/// The tags are peeled too. Two edges share their cells of all three rows for up to one seed in
+/// 5,000, but edges that share all their tags as well must form cycles.
 std::optional<EdgeCounts> CutTables::recover(Executor& executor) const {
-  std::vector<Cell> cells(&cells_[shape_.vertices * shape_.stride()], cells_.end());
+  std::vector<Cell> cells;
+  const std::size_t first_tag = kRecoveryRows * shape_.recovery_width();
+  cells.reserve(first_tag + shape_.vertices);
+  for (const Cell& cell : cells_.slice(cells_.size() - first_tag, first_tag)) {
+    poll_at(cells.size(), executor);
+    cells.push_back(cell);
+  }
+  for (Id vertex = 0; vertex < shape_.vertices; ++vertex) cells.push_back(cells_[tag_cell(vertex)]);
   EdgeCounts edges;
   std::vector<std::size_t> changed;
   for (std::size_t start = 0, peeled = 0; start < cells.size(); ++start) {
@@ -207,12 +216,14 @@ std::optional<EdgeCounts> CutTables::recover(Executor& executor) const {
       changed.pop_back();
       if (!edge) continue;
       if (++peeled > shape_.capacity) return std::nullopt;
-      edges.add(*edge);
+      edges.add(*edge, &executor);
       const std::uint64_t hash = checksum(*edge);
-      for (std::size_t row = 0; row < kRecoveryRows; ++row) {
-        changed.push_back(recovery_cell(hash, row));
-        cells[changed.back()] += term(negated(*edge), hash);
-      }
+      const auto remove_from = [&](std::size_t cell) {
+        changed.push_back(cell);
+        cells[cell] += term(negated(*edge), hash);
+      };
+      for (std::size_t row = 0; row < kRecoveryRows; ++row) remove_from(recovery_cell(hash, row));
+      for (const Id end : {edge->low, edge->high}) remove_from(first_tag + end);
     }
   }
   if (std::ranges::any_of(cells, [](const Cell& cell) { return cell != Cell{}; })) return {};

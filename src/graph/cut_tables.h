@@ -57,7 +57,8 @@ class UpdateRun {
 
   /// Runs a step that would leave edges at only one end if it were cancelled. A report that falls
   /// due, and so the chance to cancel, waits for its end.
-  void whole(const std::function<void()>& step) {
+  template <class Step>
+  void whole(const Step& step) {
     half_done_ = true;
     step();
     half_done_ = false;
@@ -84,6 +85,7 @@ class CutTables {
   [[nodiscard]] const TableShape& shape() const { return shape_; }
   [[nodiscard]] std::size_t bytes() const { return cells_.size() * sizeof(Cell); }
 
+  /// If this is cancelled, the tables are spoilt.
   void add(std::span<const CountedEdge> edges, UpdateRun& run);
   void add(const CutTables& other, std::int64_t sign);
 
@@ -109,6 +111,10 @@ class CutTables {
   [[nodiscard]] std::optional<CountedEdge> decode(Cell cell) const;
   /// Counted from the first cell of the recovery rows.
   [[nodiscard]] std::size_t recovery_cell(std::uint64_t hash, std::size_t row) const;
+
+  [[nodiscard]] std::size_t tag_cell(std::size_t vertex) const {
+    return (vertex + 1) * shape_.stride() - 1;
+  }
 
   void add_one(CountedEdge edge);
   void add_to_recovery(std::span<const CountedEdge> edges, std::size_t row);

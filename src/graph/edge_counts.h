@@ -35,7 +35,8 @@ class EdgeCounts {
 
   [[nodiscard]] std::int64_t count(CountedEdge edge) const { return slots_[find(edge)].count; }
   void prefetch(CountedEdge edge) const { __builtin_prefetch(&slots_[home(edge)]); }
-  void add(CountedEdge edge);
+  /// Polls any executor while the table is resized, which is before the edge is added.
+  void add(CountedEdge edge, Executor* executor = nullptr);
 
   /// In no useful order, and among others with a count of 0.
   [[nodiscard]] std::span<const CountedEdge> slots() const { return slots_; }
@@ -58,7 +59,7 @@ class EdgeCounts {
   }
 
   void close_gap(std::size_t gap);
-  void resize(int bits);
+  void resize(int bits, Executor* executor);
 
   int bits_ = kFewestBits;
   Buffer<CountedEdge> slots_{std::size_t{1} << kFewestBits, {}};

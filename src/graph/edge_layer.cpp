@@ -30,7 +30,9 @@ void join_by_sampling(const CutTables& tables, UnionFind& sets, std::vector<Edge
   std::vector<Id> open(shape.vertices), roots(shape.vertices);
   std::iota(open.begin(), open.end(), 0);
   for (std::size_t round = 0, idle = 0; !open.empty(); round = (round + 1) % shape.rounds) {
-    if (idle++ > shape.rounds) fail("the sketch has run out of rounds. Try another seed");
+    if (idle++ > shape.rounds) {
+      fail("the sketch cannot read an edge. Unless a count is over 2^31, try another seed");
+    }
     for (const Id vertex : open) roots[vertex] = sets.find(vertex);
     std::ranges::stable_sort(open, {}, [&](Id vertex) { return roots[vertex]; });
     std::vector<Id> still_open;
@@ -95,20 +97,27 @@ void EdgeLayer::switch_to_tables(UpdateRun& updating) {
   list_ = {};
 }
 
-void EdgeLayer::add(std::span<const CountedEdge> edges, UpdateRun& updating) {
+void EdgeLayer::add(std::span<const CountedEdge> edges, UpdateRun& updating, std::size_t& made) {
   constexpr std::size_t kAhead = 16;
   std::size_t next = 0;
   for (; !tables_ && next < edges.size(); ++next) {
+    poll_at(next + 1, updating.executor);
     if (next + kAhead < edges.size()) list_.prefetch(edges[next + kAhead]);
     if (list_.size() == shape_.capacity && edges[next].count != 0 &&
         list_.count(edges[next]) == 0) {
       switch_to_tables(updating);
       break;
     }
-    list_.add(edges[next]);
+    list_.add(edges[next], &updating.executor);
+    ++made;
   }
   for (; next < edges.size(); next += kLongestBatch) {
-    tables_->add(edges.subspan(next, std::min(kLongestBatch, edges.size() - next)), updating);
+    if (next > 0) updating.executor.poll();
+    const auto batch = edges.subspan(next, std::min(kLongestBatch, edges.size() - next));
+    updating.whole([&] {
+      tables_->add(batch, updating);
+      made += batch.size();
+    });
   }
 }
 
@@ -121,7 +130,8 @@ void EdgeLayer::add(const EdgeLayer& other, std::int64_t sign, UpdateRun& updati
   // In the order of their slots, the edges would crowd one end of a smaller table.
   std::vector<CountedEdge> edges = other.list_.sorted(updating.executor);
   if (sign < 0) std::ranges::transform(edges, edges.begin(), negated);
-  add(edges, updating);
+  std::size_t made = 0;
+  add(edges, updating, made);
 }
 
 void EdgeLayer::grow_forest(UnionFind& sets, std::vector<Edge>& forest, Executor& executor) const {

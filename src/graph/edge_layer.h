@@ -29,7 +29,8 @@ class EdgeLayer {
   [[nodiscard]] const CutTables* tables() const { return tables_ ? &*tables_ : nullptr; }
   [[nodiscard]] std::size_t bytes() const { return tables_ ? tables_->bytes() : list_.bytes(); }
 
-  void add(std::span<const CountedEdge> edges, UpdateRun& updating);
+  /// Makes the updates in order, and adds to `made` as it goes, for a caller that cancels it.
+  void add(std::span<const CountedEdge> edges, UpdateRun& updating, std::size_t& made);
   void add(const EdgeLayer& other, std::int64_t sign, UpdateRun& updating);
 
   /// Joins the sets along the edges, and appends those that joined two.

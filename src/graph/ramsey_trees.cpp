@@ -147,6 +147,14 @@ class RamseyTree {
   Frontier outside_;
 };
 
+/// A low forecast, as running out of room can take hours: it assumes that every further tree pads
+/// twice as many members as the best of the last few.
+std::size_t entries_to_come(std::size_t members, std::span<const std::size_t> padded) {
+  constexpr std::size_t kRecent = 8;
+  if (padded.size() < kRecent) return members;
+  return std::max(members, members * members / (4 * std::ranges::max(padded.last(kRecent))));
+}
+
 }  // namespace
 
 std::optional<Labels> ramsey_trees(const Adjacency& graph, double stretch, std::size_t most,
@@ -155,14 +163,16 @@ std::optional<Labels> ramsey_trees(const Adjacency& graph, double stretch, std::
   Random random(seed, 0);
   std::vector<Id> members = random_order(count, random), leaves;
   std::vector<double> gaps;
+  std::vector<std::size_t> padded;  // By each tree.
   while (!members.empty()) {
-    if (leaves.size() + members.size() > std::min<std::size_t>(most, kNoId)) return std::nullopt;
+    const std::size_t coming = entries_to_come(members.size(), padded);
+    if (leaves.size() + coming > std::min<std::size_t>(most, kNoId)) return std::nullopt;
     executor.stage("building trees", 1.0 - static_cast<double>(members.size()) / count);
     RamseyTree tree(graph, members, stretch, executor);
     tree.build(random);
     leaves.insert(leaves.end(), tree.leaves().begin(), tree.leaves().end());
     gaps.insert(gaps.end(), tree.gaps().begin(), tree.gaps().end());
-    std::erase_if(members, [&](Id member) { return tree.is_padded(member); });
+    padded.push_back(std::erase_if(members, [&](Id member) { return tree.is_padded(member); }));
   }
 
   std::vector<std::uint64_t> offsets(count + 2);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <mutex>
 #include <numeric>
@@ -101,6 +102,13 @@ std::vector<Edge> greedy_spanner(const Adjacency& graph, double stretch, Executo
   return kept;
 }
 
+/// Drops the digits that the rounding of a sum spoils, so that a tie with the bound meets it.
+double to_14_digits(double value) {
+  const std::string text = fmt::format("{:.14g}", value);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
 void check_is_subgraph(const Adjacency& part, const Adjacency& whole, Executor& executor) {
   if (part.vertices() != whole.vertices()) {
     fail("H has {} vertices, but G has {}", part.vertices(), whole.vertices());
@@ -166,7 +174,8 @@ double stretch(GraphView graph, GraphView subgraph, const RunOptions& run) {
   // Three edges of weight 0.1 are a stretch of 3, although their sum is a little more than 0.3.
   const bool counts_edges =
       whole.uniform() && part.uniform() && part.lightest() == whole.lightest();
-  return counts_edges ? std::round(worst) : worst;
+  if (counts_edges) return std::round(worst);
+  return whole.rounding() == 0.0 && part.rounding() == 0.0 ? worst : to_14_digits(worst);
 }
 
 }  // namespace lowdist::graph

@@ -108,6 +108,9 @@ def test_zero_and_equal_weights():
     assert (H.nnz, DistanceOracle(H).query(0, [2, 3, 4]).tolist()) == (6, [0, 1, np.inf])
     H, stretch = ld.graph.spanner([(i, (i + 1) % 4, 0.1) for i in range(4)], return_stretch=True)
     assert (H.nnz, stretch) == (6, 3)
+    ring_and_tail = [(i, (i + 1) % 4, 0.1) for i in range(4)] + [(3, 4, 1)]
+    H, stretch = ld.graph.spanner(ring_and_tail, return_stretch=True)
+    assert (H.nnz, stretch) == (8, 3)
 
 
 @pytest.mark.parametrize("method", ["exact", "thorup-zwick", "mendel-naor"])
@@ -189,20 +192,79 @@ def test_tables_bound_the_weight_of_the_lightest_forest():
         assert sketch.is_bipartite() == nx.is_bipartite(nx.Graph(rows[1::2, :2].tolist()))
 
 
-def test_a_cancelled_update_leaves_whole_edges():
-    # An edge that had reached only one end would have no partner to cancel it in the cut.
+@pytest.mark.parametrize("copies", [2, 4, 2**10, 2**20])
+def test_tables_read_edges_whose_counts_are_powers_of_two(copies):
+    for seed in range(20):
+        edges = random_rows(60, 30 + 2 * seed, seed)[:, :2]
+        sketch = Connectivity(60, capacity=0, seed=seed)
+        sketch.update(edges, copies)
+        for _ in range(seed % 11):
+            sketch.merge(sketch)
+        labels = csgraph.connected_components(matrix(edges, 60), directed=False)[1]
+        assert (sketch.components() == labels).all()
+        assert sketch.is_bipartite() == nx.is_bipartite(nx.Graph(edges.tolist()))
+
+
+def test_a_count_that_tables_cannot_read_is_an_error():
+    sketch = Connectivity(3, capacity=0)
+    sketch.update([(0, 1)] * 2**12, 2**20)
+    with pytest.raises(ValueError, match=r"over 2\^31"):
+        sketch.components()
+
+
+def test_edges_that_share_all_their_recovery_cells_are_still_listed():
+    # With this seed, two of the edges collide in all three rows.
+    edges = np.column_stack(np.triu_indices(140, 1))[:9100]
+    listed, tabled = (Connectivity(140, capacity=9100, seed=6277) for _ in range(2))
+    listed.insert(edges)
+    tabled.insert(np.vstack([edges, (138, 139)]))
+    tabled.delete((138, 139))
+    assert not tabled.exact
+    assert tabled == listed
+
+
+def interrupt(stage, fraction):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("capacity", "classes"), [(0, 1), (0, 3), (3000, 3), (None, 1), (10**6, 3)]
+)
+def test_a_cancelled_update_changes_nothing(capacity, classes):
     rng = np.random.default_rng(0)
-    edges = rng.integers(150, size=(8_000_000, 2)) * 2
-    edges[::2] += 1
-    sketch = Connectivity(300, capacity=0)
+    edges = rng.integers(300, size=(4_000_000, 2))
+    weights = 1 + edges[:, 0] % classes if classes > 1 else None
+    sketch = Connectivity(300, capacity=capacity)
+    sketch.insert([(0, 1), (1, 2)])
+    before = sketch.to_bytes()
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            sketch.insert(edges, weights, memory=1, progress=interrupt)
+    assert sketch.connected(0, [2, 3]).tolist() == [True, False]
+    assert sketch.to_bytes() == before
 
-    def stop(stage, fraction):
-        if fraction > 0:
-            raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        sketch.insert(edges, progress=stop)
-    assert sketch.components().tolist() == [0, 1] * 150
+def test_an_update_that_passes_a_limit_changes_nothing():
+    sketch = Connectivity(2**22 + 1, capacity=2)
+    with pytest.raises(ValueError, match="pass the capacity"):
+        sketch.update([(0, 1), (1, 2), (0, 1), (2, 3), (3, 4)], [1, 1, -1, 1, 1])
+    assert sketch == Connectivity(2**22 + 1, capacity=2)
+
+
+def test_a_query_from_a_progress_callback_leaves_no_stale_forest():
+    edges = np.random.default_rng(0).integers(299, size=(4_000_000, 2))
+    edges[-1] = (0, 299)
+    sketch, seen = Connectivity(300), []
+    sketch.insert(edges, memory=1, progress=lambda *_: seen.append(sketch.connected(0, 299)))
+    assert False in seen
+    assert sketch.connected(0, 299)
+
+
+@pytest.mark.parametrize("stretch", [3, 10, 40])
+def test_the_forecast_refuses_no_trees_that_fit(stretch):
+    for G in (random_rows(150, 400), nx.grid_2d_graph(12, 12), nx.path_graph(150)):
+        size = DistanceOracle(G, stretch, method="mendel-naor").nbytes
+        assert DistanceOracle(G, stretch, method="mendel-naor", memory=size).nbytes == size
 
 
 @pytest.mark.parametrize(
@@ -259,9 +321,9 @@ def test_bad_input_is_named(call, message):
 
 
 def test_stored_files_still_open():
-    for method in ("thorup-zwick", "mendel-naor"):
+    for method in ("exact", "thorup-zwick", "mendel-naor"):
         oracle = DistanceOracle.load(STORED / f"oracle-1-{method}.lowdist")
-        assert 3 <= oracle.query("a", "c") <= 9
+        assert 3 <= oracle.query("a", "c") <= 3 * oracle.stretch
         assert oracle.query("a", "f") == np.inf
     data = gzip.decompress((STORED / "connectivity-1.lowdist.gz").read_bytes())
     sketch = Connectivity.from_bytes(data)
