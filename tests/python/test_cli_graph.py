@@ -61,6 +61,26 @@ def test_names_reach_every_output_as_text(graph):
     assert pd.read_csv("o.csv")["component"].tolist() == [1, 1, 1, 0]
 
 
+def test_a_saved_oracle_answers_as_the_edges_do(graph, capsys):
+    def saved(options, status=0):
+        assert main(["graph", "o", "--json", *options.split()]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else json.loads(printed.out)
+
+    Path("p.csv").write_text("from,to\nOak,Ash\nFir,Elm\n")
+    asked = "--distance Ash Oak --pairs p.csv --distances"
+    facts = graph(ROADS, f"{asked} built.csv --oracle o")
+    assert saved(f"{asked} saved.csv")["distances"] == facts["distances"]
+    assert Path("saved.csv").read_text() == Path("built.csv").read_text()
+    assert "--spanner needs the edges" in saved("--spanner s.csv", 2)
+    assert "has no vertex Box" in saved("--distance Ash Box", 2)
+    for nodes in ([0, 1, 2], [9, 2**60, -4], ["b", 7, "a"]):
+        ld.graph.DistanceOracle(nx.path_graph(nodes)).save("o")
+        assert saved(f"--distance {nodes[2]} {nodes[0]}")["distances"][0]["distance"] == 2
+    ld.graph.Connectivity(3).save("o")
+    assert "not a saved distance oracle" in saved("", 2)
+
+
 def test_names_that_look_alike_stay_apart(graph):
     assert graph("7 1\n007 2\n")["vertices"] == 3
     assert graph("7 1\n007 2\n", "--names")["vertices"] == 4

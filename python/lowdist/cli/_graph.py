@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import math
 import re
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lowdist import graph, tables
+from lowdist.cli._distances import Questions, finite
 from lowdist.cli._job import Job
 from lowdist.cli._terminal import progress_bar
 from lowdist.tables import counted
@@ -82,13 +81,13 @@ class GraphJob(Job):
 
     def run(self) -> None:
         args = self.args
-        asked = self._numbers(np.array(args.distance, object).reshape(-1, 2), None)
-        pairs = None if args.pairs is None else self._read_pairs()
+        with self._timed("read"):
+            questions = Questions(args, self.names, self.table.sheet.file, self.notice)
         exact = self._find_components()
         if args.spanner is not None:
             self._find_spanner()
-        if len(asked) or pairs is not None or args.oracle is not None:
-            self._find_distances(asked, pairs)
+        if args.distance or args.pairs is not None or args.oracle is not None:
+            self._find_distances(questions)
         if args.embed is not None:
             self._embed()
         self.report(_Certificate(exact), self.lines, self.facts)
@@ -150,57 +149,20 @@ class GraphJob(Job):
         self.facts["spanner"] = {"edges": len(edges), "stretch": stretch}
         self.lines.append(f"Spanner: {counted(len(edges), 'edge')}, with stretch {stretch:.6g}")
 
-    def _read_pairs(self) -> NDArray[np.int64]:
-        with self._timed("read"):
-            as_names, options = self.names.dtype.kind != "i", tables.TextOptions()
-            pairs = tables.read_edges(self.args.pairs, options, as_names=as_names, weights="none")
-        for notice in pairs.table.notices:
-            self.notice(f"{pairs.table.sheet.file}: {notice}")
-        return self._numbers(pairs.names[pairs.table.values], pairs.table)
-
-    def _numbers(self, wanted: NDArray[Any], table: tables.Table | None) -> NDArray[np.int64]:
-        """The positions in `names` of pairs from a table, or from the command line."""
-        numbered = self.names.dtype.kind == "i"
-        keys = wanted
-        if not numbered:
-            keys = np.frompyfunc(lambda name: tables.as_seen(str(name)), 1, 1)(wanted)
-        elif wanted.dtype.kind != "i":
-            keys = np.frompyfunc(_whole_or_nan, 1, 1)(wanted)
-        places = np.searchsorted(self.names[:-1], keys)
-        for row, end in np.argwhere(self.names[places] != keys)[:1]:
-            where = "--distance" if table is None else table.where(row)
-            raise ValueError(f"{where}: {self.table.sheet.file} has no vertex {wanted[row, end]}.")
-        return places
-
-    def _find_distances(self, asked: NDArray[np.int64], pairs: NDArray[np.int64] | None) -> None:
+    def _find_distances(self, questions: Questions) -> None:
         args = self.args
         with self.library_call("oracle") as options:
             names = None if args.oracle is None else self.names.tolist()
             options |= {"method": args.oracle_method, "names": names}
             oracle = graph.DistanceOracle(self._graph, **self._stretch, **options)
+            answers = questions.answered_by(oracle)
         if args.oracle is not None:
             with self._writing(args.oracle):
                 oracle.save(args.oracle)
-
-        def answer(ends: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
-            u, v = (ends if names is None else self.names[ends]).T
-            with self.library_call("oracle"):
-                return {"distance": oracle.query(u, v), "lower_bound": oracle.bounds(u, v)[0]}
-
-        self.lines.append(str(oracle))
-        self.facts |= {"oracle": {"method": oracle.method, "stretch": oracle.stretch}}
-        self.facts["distances"] = []
-        for (u, v), found, lower in zip(
-            self.names[asked].tolist(), *answer(asked).values(), strict=True
-        ):
-            shown = f"{found:.12g}" if oracle.exact else f"from {lower:.12g} to {found:.12g}"
-            self.lines.append(
-                f"Distance from {u} to {v}: {shown if found < math.inf else 'no path'}"
-            )
-            bounds = {"distance": _finite(found), "lower_bound": _finite(lower)}
-            self.facts["distances"].append({"source": u, "target": v, **bounds})
-        if pairs is not None:
-            self._write_edges(args.distances, pairs, **answer(pairs))
+        self.lines += answers.lines
+        self.facts |= answers.facts
+        if args.distances is not None:
+            self.write(args.distances, answers.columns)
 
     def _embed(self) -> None:
         args = self.args
@@ -214,17 +176,6 @@ class GraphJob(Job):
         self.lines.append(str(found))
         self.facts["embedding"] = {
             "dim": len(columns),
-            "distortion": _finite(found.distortion),
+            "distortion": finite(found.distortion),
             "all_pairs": found.all_pairs,
         }
-
-
-def _whole_or_nan(text: str) -> float:
-    with suppress(ValueError):
-        return int(text)
-    return math.nan
-
-
-def _finite(value: float) -> float | None:
-    """JSON has no infinity."""
-    return float(value) if math.isfinite(value) else None

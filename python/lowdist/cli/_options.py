@@ -10,6 +10,9 @@ from typing import Literal
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
+#: The first bytes of a FILE that lowdist saved.
+SAVED = b"\x89lowdist"
+
 
 def whole_number(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
     def parse(text: str) -> int:

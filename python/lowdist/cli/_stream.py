@@ -16,11 +16,11 @@ import numpy as np
 import pyarrow as pa
 
 from lowdist import _core, stream, tables
+from lowdist.cli._options import SAVED
 from lowdist.cli._terminal import printable, progress_bar, tell
 from lowdist.stream._inputs import Texts, as_texts
 from lowdist.tables import counted
 
-_SAVED = b"\x89lowdist"
 #: For each question, its sketch and the setting that the option's value gives.
 _QUESTIONS: dict[str, tuple[Any, str | None]] = {
     "distinct": (stream.Distinct, None),
@@ -39,7 +39,7 @@ class _Input(NamedTuple):
 
     @property
     def is_saved(self) -> bool:
-        return self.file.peek(len(_SAVED)).startswith(_SAVED)
+        return self.file.peek(len(SAVED)).startswith(SAVED)
 
 
 class _Answer(NamedTuple):

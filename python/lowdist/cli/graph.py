@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from lowdist.cli import _options
 
 SUMMARY = "Find the components of an edge list, and its spanners, distances or embeddings."
+_NEED_EDGES = ("output", "vertices", "forest", "spanner", "oracle", "embed", "stretch", "counts")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="an edge in each row: CSV, TSV, Parquet or .npy, gzipped or not; - is standard input",
+        help="an edge in each row: CSV, TSV, Parquet or .npy, gzipped or not; - is standard input. "
+        "Or an oracle that --oracle saved",
     )
     _add_edges(parser)
     _add_distances(parser)
@@ -67,7 +70,7 @@ def _add_distances(parser: argparse.ArgumentParser) -> None:
     )
     add("--pairs", metavar="FILE", help="a file with two vertices in each row, for --distances")
     add("--distances", metavar="FILE", help="write the distance of each pair, with its bounds")
-    add("--oracle", metavar="FILE", help="save the oracle, for lowdist.graph.DistanceOracle.load")
+    add("--oracle", metavar="FILE", help="save the oracle, to be the FILE of later runs")
     add("--oracle-method", choices=("auto", "exact", "thorup-zwick", "mendel-naor"), default="auto")
     add("--embed", metavar="FILE", help="write a point for each vertex")
     add("--embed-method", choices=("bourgain", "matousek"), default="bourgain")
@@ -83,6 +86,21 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--counts keeps only the components. Distances need the plain edges.")
     if args.oracle == "-":
         raise ValueError("--oracle needs the name of a file.")
-    from lowdist.cli._graph import GraphJob
+    if not _is_saved(Path(args.file)):
+        from lowdist.cli._graph import GraphJob
 
-    GraphJob(args).run()
+        GraphJob(args).run()
+        return
+    for name in _NEED_EDGES:
+        if getattr(args, name) is not None:
+            raise ValueError(f"--{name} needs the edges, but {args.file} is a saved file.")
+    from lowdist.cli._distances import ask_saved_oracle
+
+    ask_saved_oracle(args)
+
+
+def _is_saved(path: Path) -> bool:
+    if not path.is_file():  # A pipe would lose the bytes.
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_options.SAVED)) == _options.SAVED

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,18 @@ class DistanceOracle(Stored):
         pairs, shape = as_pairs(u, v, self._numbering)
         lower, upper = self._own.bounds(pairs, plain_run(threads, progress))
         return lower.reshape(shape)[()], upper.reshape(shape)[()]
+
+    @property
+    def names(self) -> Sequence[Any]:
+        """What queries call each vertex."""
+        return range(self.n) if self._numbering is None else list(self._numbering)
+
+    @property
+    def by_number(self) -> "DistanceOracle":
+        """The same oracle, queried by positions in `names`. That is faster for many pairs."""
+        view = object.__new__(DistanceOracle)
+        view._own, view._numbering = self._own, None
+        return view
 
     @property
     def method(self) -> str:
