@@ -197,6 +197,11 @@ def test_the_rows_in_which_two_tables_differ_are_recovered():
         after.recover()
 
 
+def test_a_listed_key_of_raw_bytes_can_be_passed_back():
+    sketch = fed(HeavyHitters(2), [b"\xff\x00", b"a"], [7, 3])
+    assert list(sketch.estimate(sketch.top().keys)) == [7, 3]
+
+
 def least_error(x, buckets):
     sums, squares = np.cumsum([np.r_[0, x], np.r_[0, x * x]], axis=1)
     lengths = np.subtract.outer(*[np.arange(len(sums))] * 2)

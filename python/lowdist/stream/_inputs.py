@@ -115,6 +115,16 @@ def _from_column(column: Any) -> Ids | Texts:
     return as_keys(np.asarray(column))
 
 
+def _as_binary(keys: list[Any]) -> Any:
+    import pyarrow as pa
+
+    try:
+        return pa.array(keys, pa.large_binary())
+    except UnicodeEncodeError:  # Bytes that are not UTF-8 come back from a sketch in this form.
+        raw = [key.encode(errors="surrogateescape") if type(key) is str else key for key in keys]
+        return pa.array(raw, pa.large_binary())
+
+
 def _from_list(keys: list[Any]) -> Ids | Texts:
     are_texts = bool(keys) and isinstance(keys[0], str | bytes)
     if are_texts:
@@ -122,7 +132,7 @@ def _from_list(keys: list[Any]) -> Ids | Texts:
 
         # Checking each key's type here would take as long as the conversion.
         with suppress(pa.ArrowTypeError):
-            if not (column := pa.array(keys, pa.large_binary())).null_count:
+            if not (column := _as_binary(keys)).null_count:
                 return as_texts(column)
     wanted = (str, bytes) if are_texts else (numbers.Integral, np.bool_)
     if strays := {kind for kind in set(map(type, keys)) if not issubclass(kind, wanted)}:
