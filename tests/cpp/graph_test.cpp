@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "core/basics.h"
@@ -14,6 +12,7 @@
 #include "lowdist/connectivity.h"
 #include "lowdist/distance_oracle.h"
 #include "lowdist/error.h"
+#include "support/fuzz.h"
 #include "support/inputs.h"
 
 namespace lowdist::graph {
@@ -292,44 +291,23 @@ TEST(GraphConnectivity, RefusesAnEdgeThatWasNeverInserted) {
   }
 }
 
-/// Changes bytes, most often near the start, and shows `use` the result with a right checksum.
-void fuzz_graph_file(const std::vector<std::byte>& good,
-                     const std::function<void(std::span<const std::byte>)>& use) {
-  Random random(good.size(), 0);
-  int refused = 0;
-  constexpr int kTrials = 150;
-  for (int trial = 0; trial < kTrials; ++trial) {
-    std::vector<std::byte> bytes = good;
-    const std::size_t body = bytes.size() - 4;
-    const std::size_t place = random.below(trial % 2 ? body : std::min<std::size_t>(body, 260));
-    bytes[place] ^= static_cast<std::byte>(1 + random.below(255));
-    EXPECT_THROW(use(bytes), Error);
-    EXPECT_THROW(use(std::span(good).first(place)), Error);
-    const auto sum = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), body);
-    std::memcpy(&bytes[body], &sum, 4);
-    try {
-      use(bytes);
-    } catch (const Error&) {
-      ++refused;
-    }
-  }
-  EXPECT_TRUE(0 < refused && refused < kTrials);
-}
-
 TEST(GraphFiles, DamageIsRefusedAndForgeryIsHarmless) {
   const Graph graph = random_graph(1, 12, 20);
   const std::vector<Edge> pairs = every_pair(12);
   for (const auto method : {OracleMethod::thorup_zwick, OracleMethod::mendel_naor}) {
-    fuzz_graph_file(DistanceOracle(graph.view(), {5.0, method, "names"}).to_bytes(),
-                    [&](auto bytes) { (void)DistanceOracle::from_bytes(bytes).bounds(pairs); });
+    inputs::fuzz_file(DistanceOracle(graph.view(), {5.0, method, "names"}).to_bytes(), 150,
+                      [&](auto bytes) { (void)DistanceOracle::from_bytes(bytes).bounds(pairs); });
   }
   for (const std::int64_t capacity : {3, 100}) {
     Connectivity sketch(12, {.capacity = capacity});
     sketch.update({graph.edges, {}, std::span(graph.weights).first(capacity == 3 ? 1 : 20)});
-    fuzz_graph_file(sketch.to_bytes(), [&](auto bytes) {
+    inputs::fuzz_file(sketch.to_bytes(), 150, [&](auto bytes) {
       const auto loaded = Connectivity::from_bytes(bytes);
       (void)loaded.to_bytes();
-      if (loaded.vertices() < 1000) (void)loaded.connected(pairs);
+      if (loaded.vertices() > 1000) return;
+      (void)loaded.connected(pairs);
+      (void)loaded.is_bipartite();
+      (void)loaded.tree_weight();
     });
   }
 }

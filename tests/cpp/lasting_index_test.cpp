@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "core/random.h"
@@ -11,6 +9,7 @@
 #include "lowdist/error.h"
 #include "lowdist/index.h"
 #include "neighbors/calibration.h"
+#include "support/fuzz.h"
 #include "support/inputs.h"
 
 namespace lowdist {
@@ -161,52 +160,21 @@ TEST(RecallBound, IsSeldomAboveTheMean) {
   }
 }
 
-/// Alters a few fields, most often near an end, where the sizes are, and forges the checksum.
-std::vector<std::byte> forged(std::vector<std::byte> bytes, Random& random) {
-  constexpr std::uint32_t kValues[] = {0,          1,          2,          63,   1000,
-                                       0x7F800000, 0x7FF80000, 0x80000000, kNoId};
-  const std::size_t words = (bytes.size() - 44) / 4;
-  for (std::size_t left = 1 + random.below(3); left > 0; --left) {
-    const std::size_t near_end = random.below(std::min(words, std::size_t{1} << random.below(20)));
-    const std::size_t word = random.below(2) == 0 ? near_end : words - 1 - near_end;
-    const std::uint32_t value = random.below(3) == 0 ? static_cast<std::uint32_t>(random.bits())
-                                                     : kValues[random.below(std::size(kValues))];
-    std::memcpy(&bytes[40 + 4 * word], &value, 4);
-  }
-  const auto sum = static_cast<std::uint32_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size() - 4));
-  std::memcpy(&bytes[bytes.size() - 4], &sum, 4);
-  return bytes;
-}
-
 void fuzz(const PointSet& set, const IndexOptions& options, int rounds) {
+  SCOPED_TRACE(set.name);
   Index index(set.slice(3, set.rows - 3), options);
   index.add(set.slice(0, 1));
   index.calibrate(3, 0.7);
-  const std::vector<std::byte> bytes = index.to_bytes();
-  const char* scale = std::getenv("LOWDIST_FUZZ_SCALE");
-  rounds *= scale == nullptr ? 1 : std::stoi(scale);
-  Random random(set.rows, bytes.size());
-  int refused = 0;
-  for (int round = 0; round < rounds; ++round) {
-    try {
-      const Index loaded = Index::from_bytes(forged(bytes, random), {.threads = 1});
-      std::vector<std::int64_t> rows = loaded.within(set.slice(0, 3), 0.5).rows;
-      for (const double recall : {1.0, 0.7}) {
-        std::ranges::copy(loaded.search(set.slice(0, 3), 3, {recall}).rows,
-                          std::back_inserter(rows));
-      }
-      for (const std::int64_t row : rows) ASSERT_LT(static_cast<std::size_t>(row), loaded.rows());
-    } catch (const Error&) {
-      ++refused;
+  inputs::fuzz_file(index.to_bytes(), rounds, [&](auto bytes) {
+    const Index loaded = Index::from_bytes(bytes, {.threads = 1});
+    std::vector<std::int64_t> rows = loaded.within(set.slice(0, 3), 0.5).rows;
+    for (const double recall : {1.0, 0.7}) {
+      std::ranges::copy(loaded.search(set.slice(0, 3), 3, {recall}).rows, std::back_inserter(rows));
     }
-  }
-  EXPECT_GT(refused, 0) << set.name;
-  EXPECT_LT(refused, rounds) << set.name;
+    for (const std::int64_t row : rows) ASSERT_LT(static_cast<std::size_t>(row), loaded.rows());
+  });
 }
 
-// The checksum catches accidents. Without it, the loader must refuse or else stay within its
-// arrays, which the sanitizers check. LOWDIST_FUZZ_SCALE multiplies the rounds.
 TEST(IndexFile, SurvivesForgedChecksums) {
   for (const Metric metric : inputs::kMetrics) {
     const PointSet set = inputs::grid(40, 2, 30);

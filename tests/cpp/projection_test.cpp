@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "kernels/hadamard.h"
+#include "support/fuzz.h"
 #include "support/inputs.h"
 
 namespace lowdist {
@@ -220,6 +221,16 @@ TEST(Projection, RefusesMalformedSparseRows) {
   EXPECT_THAT(refusal({0, 2}, {1, 1}), HasSubstr("must ascend"));
   EXPECT_THAT(refusal({0, 1}, {5}), HasSubstr("below 5"));
   EXPECT_THAT(refusal({0, 1}, {-1}), HasSubstr("below 5"));
+}
+
+TEST(ProjectionFile, SurvivesForgedChecksums) {
+  const PointSet points = inputs::gaussian(2, 63);
+  for (const ProjectionMethod method : {hadamard, gaussian, sparse}) {
+    inputs::fuzz_file(Projection(63, 9, {.method = method}).to_bytes(), 100, [&](auto bytes) {
+      const Projection loaded = Projection::from_bytes(bytes);
+      if (loaded.columns() == 63) image<double>(loaded, points.view());
+    });
+  }
 }
 
 }  // namespace

@@ -1,16 +1,15 @@
 #include "lowdist/stream.h"
 
 #include <gtest/gtest.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 
 #include "core/random.h"
 #include "lowdist/error.h"
 #include "lowdist/stream_points.h"
+#include "support/fuzz.h"
 #include "support/inputs.h"
 
 namespace lowdist::stream {
@@ -214,35 +213,11 @@ TEST(StreamFile, DamageIsRefusedAndForgeryIsSurvived) {
   points.update({corners.data(), 2, 1}, std::vector<std::int64_t>{1});
   sketches.push_back(points);
 
-  Random random(2, 0);
-  int refused = 0;
-  int accepted = 0;
   for (const Sketch& sketch : sketches) {
     const std::vector<std::byte> good = sketch.to_bytes();
     ASSERT_TRUE(Sketch::from_bytes(good).to_bytes() == good);
-    for (int trial = 0; trial < 40; ++trial) {
-      std::vector<std::byte> bytes = good;
-      EXPECT_THROW(
-          static_cast<void>(Sketch::from_bytes(std::span(bytes).first(random.below(bytes.size())))),
-          Error);
-      const std::size_t checked = bytes.size() - 4;
-      bytes[random.below(trial % 2 == 0 ? 140 : checked)] ^=
-          static_cast<std::byte>(1 + random.below(255));
-      EXPECT_THROW(static_cast<void>(Sketch::from_bytes(bytes)), Error);
-      // With the checksum mended, the loader's own checks and the queries meet the damage.
-      const auto sum = static_cast<std::uint32_t>(
-          crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), checked));
-      std::memcpy(&bytes[checked], &sum, 4);
-      try {
-        question(Sketch::from_bytes(bytes));
-        ++accepted;
-      } catch (const Error&) {
-        ++refused;
-      }
-    }
+    inputs::fuzz_file(good, 40, [](auto bytes) { question(Sketch::from_bytes(bytes)); });
   }
-  EXPECT_GT(refused, 50);
-  EXPECT_GT(accepted, 50);
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ def read_npy(source: Source) -> Sheet:
     except (ValueError, TypeError, SyntaxError, tokenize.TokenError):
         raise source.error("the .npy header is truncated or damaged.") from None
     source.stream.seek(header.tell())
+    shape = tuple(map(int, shape))  # NumPy lets True pass for a side.
     if major >= 3 and dtype.names:  # Version 3 is version 2 in UTF-8, and has no public reader.
         dtype.names = tuple(name.encode("latin-1").decode(errors="replace") for name in dtype.names)
     fields = [dtype[name] for name in dtype.names or ()]
@@ -78,7 +79,8 @@ def read_parquet(source: Source) -> Sheet:
 
     try:
         table = pq.ParquetFile(source.stream).read()
-    except (pa.ArrowException, OSError) as error:
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise source.error(f"the Parquet file is truncated or damaged ({error}).") from None
     vectors = [i for i, column in enumerate(table.schema) if is_vector(column.type)]
     return Sheet(source.name, table.column_names, table, coordinates=vectors)
@@ -95,7 +97,10 @@ def is_vector(kind: pa.DataType, *, integers: bool = False) -> bool:
 def records_sheet(source: Source, records: NDArray[Any]) -> Sheet:
     names = list(records.dtype.names or ())
     columns = [np.ascontiguousarray(records[name]) for name in names]
-    return Sheet(source.name, names, pa.table(columns, names=names))
+    try:
+        return Sheet(source.name, names, pa.table(columns, names=names))
+    except UnicodeError:
+        raise source.error("the file is damaged: it holds text that is not Unicode.") from None
 
 
 def _matrix_sheet(source: Source, array: NDArray[Any]) -> Sheet:

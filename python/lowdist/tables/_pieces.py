@@ -55,8 +55,9 @@ def _parquet_pieces(name: str, file: io.BufferedReader) -> Iterator[tuple[Sheet,
         raise ValueError(f"{name}: Parquet cannot be read from a pipe. Pass the file's name.")
     try:
         for batch in pq.ParquetFile(file, pre_buffer=False).iter_batches(_PARQUET_ROWS):
+            batch.validate(full=True)
             yield Sheet(name, batch.schema.names, pa.table(batch)), False
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise ValueError(f"{name}: the Parquet file is truncated or damaged ({error}).") from None
 
 
