@@ -3,6 +3,7 @@
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)  # Notes on differences from GCC 9.
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ARM64_ROOT)
 
 set(CMAKE_FIND_ROOT_PATH ${ARM64_ROOT})

@@ -84,9 +84,15 @@ CALLS = {
         ld.spanning_tree(x.plane[: x.rows // 8]), x.plane[: x.rows // 8], brute=True, **run
     ),
     "farthest_first": lambda x, **run: ld.farthest_first(x.wide, 1000, **run),
-    "k_center": lambda x, **run: checked(ld.k_center(x.wide, 20, **run), x.wide, **run),
-    "k_center fair": lambda x, **run: ld.k_center(x.wide[:, :6], 20, x.sides, "equal", **run),
-    "k_center outliers": lambda x, **run: ld.k_center(x.wide[:, :6], 9, outliers=20, **run),
+    "k_center": lambda x, **run: checked(
+        ld.k_center(x.wide, 20, effort=2000, **run), x.wide, **run
+    ),
+    "k_center fair": lambda x, **run: ld.k_center(
+        x.wide[:, :6], 20, x.sides, "equal", effort=2000, **run
+    ),
+    "k_center outliers": lambda x, **run: ld.k_center(
+        x.wide[:, :6], 9, outliers=20, effort=2000, **run
+    ),
     "facility_location": lambda x, **run: checked(
         ld.facility_location(x.plane, 0.2, eps=0.1, **run), x.plane, **run
     ),
