@@ -12,11 +12,10 @@
 #include "kernels/norms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace lowdist::HWY_NAMESPACE {
+namespace lowdist::kernels::HWY_NAMESPACE {
 namespace {
 
-using kernels::kStrip;
-using kernels::Packing;
+using namespace lowdist::HWY_NAMESPACE;
 
 template <class Source, class T>
 HWY_INLINE double pack_strips(const Packing<Source, T> job) {
@@ -27,12 +26,13 @@ HWY_INLINE double pack_strips(const Packing<Source, T> job) {
   std::size_t first = 0;
   for (; first + kStrip<T> <= job.count; first += kStrip<T>, strip += job.strip_stride) {
     for (std::size_t lane = 0; lane < kStrip<T>; lane += 64 / sizeof(Source)) {
-      kernels::HWY_NAMESPACE::fetch_ahead(job.values + first + lane, 4096 / sizeof(Source));
+      fetch_ahead(job.values + first + lane, 4096 / sizeof(Source));
     }
 #pragma GCC unroll 32
     for (std::size_t lane = 0; lane < kStrip<T>; lane += kDoubleLanes) {
-      const Doubles shift = hn::Add(load_doubles(job.centre + first + lane), offset);
-      const Doubles value = hn::MulSub(load_doubles(job.values + first + lane), scale, shift);
+      const Doubles shift = hn::Add(load_doubles(kDoubles, job.centre + first + lane), offset);
+      const Doubles value =
+          hn::MulSub(load_doubles(kDoubles, job.values + first + lane), scale, shift);
       Doubles& sum = squares[lane / kDoubleLanes % 2];
       sum = hn::MulAdd(value, value, sum);
       if constexpr (std::is_same_v<T, float>) {
@@ -70,11 +70,11 @@ double pack_narrowed(const Packing<double, float>& job) { return pack_strips(job
 double pack_doubles(const Packing<double, double>& job) { return pack_strips(job); }
 
 }  // namespace
-}  // namespace lowdist::HWY_NAMESPACE
+}  // namespace lowdist::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace lowdist {
+namespace lowdist::kernels {
 
 HWY_EXPORT(pair_floats);
 HWY_EXPORT(pack_floats);
@@ -82,7 +82,7 @@ HWY_EXPORT(pack_widened);
 HWY_EXPORT(pack_narrowed);
 HWY_EXPORT(pack_doubles);
 
-bool kernels::has_fast_pairs() {
+bool has_fast_pairs() {
 #if HWY_ARCH_X86
   // The gain is known for AMD's processors only.
   return use_vnni() && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512bf16");
@@ -91,22 +91,14 @@ bool kernels::has_fast_pairs() {
 #endif
 }
 
-void kernels::pair_up(const float* first, const float* second, std::size_t count, float* pairs) {
+void pair_up(const float* first, const float* second, std::size_t count, float* pairs) {
   HWY_DYNAMIC_DISPATCH(pair_floats)(first, second, count, pairs);
 }
 
-double kernels::pack(const Packing<float, float>& job) {
-  return HWY_DYNAMIC_DISPATCH(pack_floats)(job);
-}
-double kernels::pack(const Packing<float, double>& job) {
-  return HWY_DYNAMIC_DISPATCH(pack_widened)(job);
-}
-double kernels::pack(const Packing<double, float>& job) {
-  return HWY_DYNAMIC_DISPATCH(pack_narrowed)(job);
-}
-double kernels::pack(const Packing<double, double>& job) {
-  return HWY_DYNAMIC_DISPATCH(pack_doubles)(job);
-}
+double pack(const Packing<float, float>& job) { return HWY_DYNAMIC_DISPATCH(pack_floats)(job); }
+double pack(const Packing<float, double>& job) { return HWY_DYNAMIC_DISPATCH(pack_widened)(job); }
+double pack(const Packing<double, float>& job) { return HWY_DYNAMIC_DISPATCH(pack_narrowed)(job); }
+double pack(const Packing<double, double>& job) { return HWY_DYNAMIC_DISPATCH(pack_doubles)(job); }
 
-}  // namespace lowdist
+}  // namespace lowdist::kernels
 #endif
