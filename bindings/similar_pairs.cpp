@@ -1,6 +1,7 @@
 #include "lowdist/similar_pairs.h"
 
 #include "items.h"
+#include "lowdist/verify_search.h"
 #include "texts.h"
 
 namespace lowdist::bindings {
@@ -59,6 +60,18 @@ void bind_similar_pairs(nb::module_& module) {
         without_gil([&] { return near_duplicates(join.items, join.radius, join.options); });
     return nb::make_tuple(to_array(std::move(found.duplicate_of)),
                           to_array(std::move(found.groups)), to_array(std::move(found.matches)));
+  });
+  module.def("verify_search", [](nb::handle request, nb::handle found) {
+    const Join join(request);
+    const nb::object asking = found.attr("queries");
+    const auto queries = asking.is_none() ? std::nullopt : std::optional(to_join_items(asking));
+    const auto offsets = vector_field<std::int64_t>(found, "offsets");
+    const auto rows = vector_field<std::int64_t>(found, "rows");
+    const auto distances = vector_field<double>(found, "distances");
+    const auto reaches = vector_field<double>(found, "reaches");
+    return without_gil([&] {
+      return verify_search(join.items, queries, {offsets, rows, distances, reaches}, join.options);
+    });
   });
   nb::class_<PairStream>(module, "PairStream")
       .def(

@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from lowdist import _core
 from lowdist._arrays import Floats, Integers, Points
 from lowdist._run import DEFAULT_MEMORY, Progress, RunOptions, as_integer, as_real, run_options
@@ -29,9 +32,20 @@ class NearDuplicates(NamedTuple):
     matches: Integers
 
 
+class SearchClaim(NamedTuple):
+    queries: Points | Sets | Strings | None
+    offsets: Integers
+    rows: Integers
+    distances: Floats
+    reaches: Floats
+
+
+def _items(data: Any, metric: str) -> Points | Sets | Strings:
+    return as_strings(data) if is_edit_metric(metric) else as_items(data, metric)
+
+
 def _join(X: Any, radius: float, metric: str, run: RunOptions) -> Join:
-    items = as_strings(X) if is_edit_metric(metric) else as_items(X, metric)
-    return Join(items, as_real(radius, "radius"), metric, run)
+    return Join(_items(X, metric), as_real(radius, "radius"), metric, run)
 
 
 def similar_pairs(
@@ -131,3 +145,31 @@ def near_duplicates(
     """
     run = run_options(search, seed, threads, memory, progress)
     return NearDuplicates(*_core.near_duplicates(_join(X, radius, metric, run)))
+
+
+def verify_search(
+    X: Any,
+    queries: Any,
+    matches: tuple[Integers, Integers, Floats],
+    reach: ArrayLike,
+    metric: str,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> int:
+    """Check that `matches`, the query, row and distance of each, lack no row nearer than `reach`.
+
+    Returns how many queries were compared with every row. See `lowdist/verify_search.h`.
+    """
+    asked, rows, distances = matches
+    count, order = len(X if queries is None else queries), np.argsort(asked, kind="stable")
+    claim = SearchClaim(
+        None if queries is None else _items(queries, metric),
+        np.searchsorted(asked[order], np.arange(count + 1)),
+        rows[order],
+        distances[order].astype(np.float64),
+        np.full(count, reach, np.float64),
+    )
+    run = run_options("auto", seed, threads, DEFAULT_MEMORY, progress)
+    return _core.verify_search(_join(X, 0, metric, run), claim)

@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
+import lowdist as ld
 import numpy as np
 import pandas as pd
 import pytest
+from lowdist._pairs import verify_search
 from lowdist.cli import main
+from matplotlib import rc_context
 from scipy.spatial.distance import cdist
 
 RNG = np.random.default_rng(0)
@@ -133,3 +136,65 @@ def test_an_error_is_one_line_and_writes_nothing(search, options, message):
     before = set(Path().iterdir())
     assert message in search(options, status=2).err.splitlines()[-1]
     assert set(Path().iterdir()) == before
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "chebyshev", "hamming"])
+@pytest.mark.parametrize(
+    "options",
+    ["-k 2", "queries.csv -k 2", "--radius 0.5", "queries.csv --radius 1.2", "--closest 9"],
+)
+def test_every_search_is_verified(search, options, metric):
+    facts = json.loads(search(f"base.csv {options} --metric {metric} --verify --json").out)
+    assert (facts["verified"], facts["verified_queries"]) == (True, facts.get("queries", 80))
+
+
+@pytest.mark.parametrize("metric", ["levenshtein", "indel"])
+@pytest.mark.parametrize("options", ["-k 2", "words.csv -k 2", "--radius 2", "--closest 3"])
+def test_strings_are_verified(search, options, metric):
+    Path("words.csv").write_text("word\ncolour\ncolor\ncollar\ncolor\nkitten\nsitting\n")
+    assert (
+        "Verified" in search(f"words.csv {options} --strings word --metric {metric} --verify").out
+    )
+
+
+@pytest.mark.parametrize(
+    ("asked", "rows", "distances", "message"),
+    [
+        ([0], [1], [1], "query 1 misses row 0"),
+        ([0, 1], [1, 0], [1, 0.5], "query 1 is 1 from row 0, not 0.5"),
+        ([0, 1, 1], [1, 0, 2], [1, 1, 2], "row 2, which at 2 is too far"),
+        ([0, 1, 1], [1, 0, 0], [1, 1, 1], "row 0 twice"),
+        ([0, 0, 1], [0, 1, 0], [0, 1, 1], "query 0 cannot match row 0"),
+        ([0, 1], [1, -1], [1, 1], "cannot match row -1"),
+        ([0, 1, 3], [1, 0, 0], [1, 1, 1], "each of the 3 queries"),
+    ],
+)
+@pytest.mark.parametrize(("X", "metric"), [([0, 1, 3], "l2"), (["", "a", "abc"], "levenshtein")])
+def test_a_false_match_is_found(X, metric, asked, rows, distances, message):
+    with pytest.raises(ValueError, match=message):
+        verify_search(X, None, tuple(map(np.array, (asked, rows, distances))), 1.5, metric)
+
+
+def test_false_duplicates_are_not_written(search, monkeypatch):
+    found = ld.near_duplicates(BASE, 0.5)
+    found.groups[40] += 1
+    monkeypatch.setattr(ld, "near_duplicates", lambda *_, **__: found)
+    printed = search("base.csv --radius 0.5 --verify -o out.csv", status=2)
+    assert "duplicate_group of row 40" in printed.err
+    assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("options", ["-k 2", "queries.csv --radius 1.2", "--closest 3"])
+def test_the_plot_counts_each_rows_nearest(search, options):
+    with rc_context({"svg.fonttype": "none"}):
+        search(f"base.csv {options} --plot near.svg")
+    picture = Path("near.svg").read_text()
+    assert "distance to the nearest row (euclidean)" in picture
+    within = (cdist(QUERIES, BASE).min(axis=1) <= 1.2).sum()
+    assert (f">{within} within 1.2<" in picture) == ("--radius" in options)
+
+
+def test_a_column_that_decides_the_distances_is_pointed_out(search):
+    pd.DataFrame(BASE * [1, 1, 100], columns=["x", "y", "z"]).to_csv("wide.csv", index=False)
+    assert "z has over 99% of the variance" in search("wide.csv -k 1").err
+    assert search("wide.csv -k 1 --standardize").err == search("base.csv -k 1").err == ""

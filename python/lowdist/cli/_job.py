@@ -30,11 +30,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+_DOMINANT_SHARE, _FEW_ROWS = 0.99, 20
 _NO_GLYPH = "The font lacks some letters of a column's name. Set font.family in matplotlibrc."
 
 
 class Job:
     """One run of a command. Creating it checks the outputs' names, and then reads the input."""
+
+    #: What --verify has shown.
+    confirmation = "an independent check confirms the certificate"
 
     def __init__(
         self,
@@ -132,7 +136,23 @@ class Job:
         if latitudes and longitudes and not self.geographic:
             pair = f"{columns[latitudes[0]]} and {columns[longitudes[0]]}"
             return [f"{pair} are read as plain numbers. For kilometres, pass --metric haversine."]
+        if (column := self._dominant_column()) is not None:
+            return [
+                f"{columns[column]} has over {_DOMINANT_SHARE:.0%} of the variance, so it all but "
+                "decides the distances. If the columns have different units, pass --standardize."
+            ]
         return []
+
+    def _dominant_column(self) -> int | None:
+        """Judged from a sample, and only in text, where columns often have different units."""
+        points, is_text = self.points, self.table.sheet.lines is not None
+        has_scales = not self.geographic and self.args.metric.lower() != "hamming"
+        if not (is_text and has_scales and points.ndim == 2 and len(points) >= _FEW_ROWS):
+            return None
+        with np.errstate(all="ignore"):
+            variances = points[:: 1 + len(points) // 1000].var(axis=0)
+            is_dominant = variances.max() > _DOMINANT_SHARE * variances.sum()
+        return int(variances.argmax()) if is_dominant and np.count_nonzero(variances) > 1 else None
 
     def notice(self, text: str) -> None:
         self.notices.append(text)
@@ -229,11 +249,11 @@ class Job:
             + f" ({table.dropped:,} more dropped)" * bool(table.dropped)
             + f", {counted(len(table.columns), 'column')}"
             + ", standardized" * self.args.standardize,
-            f"Used: {listed(table.columns, 12 if any(table.sheet.headings) else 4)}",
+            f"Used: {listed(table.columns, 12 if any(table.sheet.headings) or reasons else 4)}",
             left_out and f"Left out: {left_out}",
             *lines,
             f"Certificate: {result}",
-            "Verified: an independent check confirms the certificate." * self.args.verify,
+            f"Verified: {self.confirmation}." * self.args.verify,
             f"Time: {sum(self.seconds.values()):.2f} s ({steps})",
             self.written and f"Wrote: {', '.join(self.written)}",
         ]

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 import lowdist
 from lowdist import tables
 from lowdist._arrays import Floats, Integers
+from lowdist._pairs import verify_search
 from lowdist.cli._two_files import TwoFiles
 from lowdist.tables import counted, listed
 
@@ -70,33 +71,35 @@ class Search(TwoFiles):
         return np.append(table.rows, -1)
 
     def _find_nearest(
-        self, options: Mapping[str, Any]
+        self, k: int, options: Mapping[str, Any]
     ) -> tuple[NDArray[Any], NDArray[Any], Claim | None]:
         """The distances, the rows and, for a --recall below 1, what is promised of them."""
         args = self.args
         if args.queries is None:
-            return *lowdist.knn(self.points, args.k, metric=args.metric, **options), None
+            return *lowdist.knn(self.points, k, metric=args.metric, **options), None
         index, running = self._index(options)
-        distances, rows = index.search(self.queries, args.k, args.recall, **running)
+        distances, rows = index.search(self.queries, k, args.recall, **running)
         if args.recall == 1:
             return distances, rows, None
-        promise = index.calibrate(args.k, args.recall, **running)
+        promise = index.calibrate(k, args.recall, **running)
         self.facts["recall"] = promise.lower_bound
         return distances, rows, Claim(str(promise), promise.exact)
 
     def nearest(self) -> None:
         args = self.args
         with self.library_call() as options:
-            distances, rows, promise = self._find_nearest(options)
+            distances, rows, promise = self._find_nearest(args.k, options)
+        matches = np.arange(rows.size) // args.k, rows.ravel(), distances.ravel()
+        self._verify(*matches, distances[:, -1])
         claim = promise or Claim(
             f"Exact: the {counted(args.k, 'nearest row')} of each, by {args.metric}."
         )
         answers = {f"neighbor_{i + 1}": self.found_names[rows[:, i]] for i in range(args.k)}
         answers |= {f"neighbor_distance_{i + 1}": distances[:, i] for i in range(args.k)}
         self.write_answers(answers, self.asking)
-        if args.pairs is not None:
-            self._write_pairs(np.arange(rows.size) // args.k, rows.ravel(), distances.ravel())
+        self._write_pairs(*matches)
         first = distances[:, 0]
+        self._plot(first)
         self._show("First", np.arange(len(rows)), rows[:, 0], first)
         self.lines.append(
             f"Distance to the nearest: least {first.min():.6g}, median {np.median(first):.6g}, "
@@ -111,6 +114,8 @@ class Search(TwoFiles):
                 self.queries, self.args.radius, limit=self.args.max_pairs, **running
             )
         counts = np.diff(offsets)
+        asked = np.repeat(np.arange(len(counts)), counts)
+        self._verify(asked, rows, distances, np.nextafter(self.args.radius, np.inf))
         nearest = np.where(counts > 0, offsets[:-1], len(rows))
         answers = {
             "neighbor": self.found_names[np.append(rows, -1)[nearest]],
@@ -118,7 +123,6 @@ class Search(TwoFiles):
             "match_count": counts,
         }
         self.write_answers(answers, self.asking)
-        asked = np.repeat(np.arange(len(counts)), counts)
         self._write_pairs(asked, rows, distances)
         matched = int(np.count_nonzero(counts))
         self.lines.append(f"Matches: {len(rows):,}, for {matched:,} of the queries")
@@ -129,10 +133,13 @@ class Search(TwoFiles):
         args = self.args
         with self.library_call() as options:
             found = lowdist.near_duplicates(self.points, args.radius, args.metric, **options)
-            if args.pairs is not None:
+            if args.pairs is not None or args.verify:
                 pairs, distances = lowdist.similar_pairs(
                     self.points, args.radius, args.metric, max_pairs=args.max_pairs, **options
                 )
+        if args.verify:
+            self._verify_pairs(pairs, distances, np.nextafter(args.radius, np.inf))
+            _check_duplicates(found, pairs)
         names = self.found_names
         answers = (names[found.duplicate_of], names[found.groups], found.matches)
         self.write_answers(dict(zip(_ANSWERS[2:], answers, strict=True)))
@@ -150,6 +157,11 @@ class Search(TwoFiles):
         )
         if facts["groups"]:
             self.lines.append(f"Sizes: {listed(np.sort(sizes[sizes > 1])[::-1].tolist(), 10)}")
+            later = np.flatnonzero(found.duplicate_of >= 0)[:_SHOWN]
+            shown = (f"{names[row]} repeats {names[found.duplicate_of[row]]}" for row in later)
+            self.lines.append(f"First: {', '.join(shown)}")
+        else:
+            self.lines.append("To see which radius would find some, pass --closest 10.")
         self._finish_radius(facts)
 
     def closest(self) -> None:
@@ -159,7 +171,10 @@ class Search(TwoFiles):
                 self.points, metric=args.metric, closest=args.closest, max_pairs=args.max_pairs,
                 **options,
             )  # fmt: skip
+        if args.verify:
+            self._verify_pairs(pairs, distances, distances[-1])
         self._write_pairs(pairs[:, 0], pairs[:, 1], distances)
+        self._plot(radius=float(distances[-1]))
         self._show("Closest", pairs[:, 0], pairs[:, 1], distances)
         claim = f"Exact: the {counted(len(pairs), 'closest pair')} by {args.metric}"
         self._finish(
@@ -171,6 +186,32 @@ class Search(TwoFiles):
         """The index of FILE, and the options that its searches take."""
         running = {name: options[name] for name in ("threads", "progress")}
         return lowdist.Index(self.points, self.args.metric, **options), running
+
+    def _verify(self, asked: Integers, rows: Integers, distances: Floats, reach: ArrayLike) -> None:
+        if not self.args.verify:
+            return
+        queries = None if self.args.queries is None else self.queries
+        with self.library_call("verify") as options:
+            checked = verify_search(
+                self.points, queries, (asked, rows, distances), reach, self.args.metric, **options
+            )
+        self.facts["verified_queries"], count = checked, len(self.queries)
+        self.confirmation = "plain loops confirm every distance, and find no missed match" + (
+            f" for a random {checked:,} of the {count:,} rows" * (checked < count)
+        )
+
+    def _verify_pairs(self, pairs: Integers, distances: Floats, reach: float) -> None:
+        self._verify(pairs.ravel(), pairs[:, ::-1].ravel(), distances.repeat(2), reach)
+
+    def _plot(self, nearest: Floats | None = None, radius: float | None = None) -> None:
+        def draw() -> Any:
+            from lowdist.plots import nearest_distances
+
+            options = {"seed": self.args.seed, "threads": self.args.threads, "progress": None}
+            distances = self._find_nearest(1, options)[0] if nearest is None else nearest
+            return nearest_distances(distances, radius, metric=self.args.metric.lower())
+
+        self.plot(draw)
 
     def _write_pairs(self, asked: Integers, found: Integers, distances: Floats) -> None:
         if self.args.pairs is not None:
@@ -187,8 +228,28 @@ class Search(TwoFiles):
 
     def _finish_radius(self, facts: Mapping[str, Any]) -> None:
         radius = self.args.radius
+        self._plot(radius=radius)
         claim = Claim(f"Exact: every pair within {radius:g}{self.unit}, by {self.args.metric}.")
         self._finish(claim, {"radius": radius, **facts})
 
     def _finish(self, claim: Claim, facts: Mapping[str, Any]) -> None:
         self.report(claim, self.lines, self.facts | dict(facts))
+
+
+def _check_duplicates(found: lowdist.NearDuplicates, pairs: Integers) -> None:
+    """What is said of each row must follow from the pairs."""
+    from scipy.sparse import coo_array, csgraph
+
+    count = len(found.groups)
+    earliest = np.full(count, count)
+    np.minimum.at(earliest, pairs[:, 1], pairs[:, 0])
+    links = coo_array((np.ones(len(pairs)), pairs.T), (count, count))
+    parts = csgraph.connected_components(links, directed=False)[1]
+    expected = (
+        np.where(earliest < count, earliest, -1),
+        np.unique(parts, return_index=True)[1][parts],
+        np.bincount(pairs.ravel(), minlength=count),
+    )
+    for name, claimed, right in zip(_ANSWERS[2:], found, expected, strict=True):
+        if (wrong := np.flatnonzero(claimed != right)).size:
+            raise ValueError(f"The {name} of row {wrong[0]} does not follow from the pairs.")

@@ -41,11 +41,11 @@ class StringSearch(Search):
         return 0
 
     def _find_nearest(
-        self, options: Mapping[str, Any]
+        self, k: int, options: Mapping[str, Any]
     ) -> tuple[NDArray[Any], NDArray[Any], Claim | None]:
         args = self.args
         queries = None if args.queries is None else self.queries
-        return *lowdist.nearest_strings(self.points, args.k, queries, args.metric, **options), None
+        return *lowdist.nearest_strings(self.points, k, queries, args.metric, **options), None
 
     def _restated(self, message: str) -> str:
         return super()._restated(message.replace("strings, row", "X, row", 1))

@@ -225,4 +225,9 @@ def _describe(
         lines.append(
             "Try a smaller --min-cluster-size or --min-samples, or --allow-single-cluster."
         )
+    if len(sizes) and 2 * noise > len(labels):
+        lines.append(
+            "Most rows are noise. A smaller --min-samples or --min-cluster-size leaves fewer, and "
+            "k-means none: lowdist facilities FILE --squared -k K"
+        )
     return lines, facts

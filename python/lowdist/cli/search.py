@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     _options.add_input(parser)
     parser.add_argument("queries", metavar="QUERIES", nargs="?", help="a file of rows to look up")
-    add = _options.add_output(parser, "their neighbours or duplicates", plot=False)
+    add = _options.add_output(parser, "their neighbours or duplicates")
     add("--pairs", metavar="FILE", help="write one row for each pair: src, dst, distance")
     add("--id", metavar="COLUMN", help="name rows by this column of FILE, and not by number")
     add(
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=100_000_000,
         help="refuse to list more pairs than this (default: 100000000)",
     )
-    _options.add_run(parser, verify=False)
+    _options.add_run(parser)
 
 
 def _check_combination(args: argparse.Namespace) -> None:
@@ -58,6 +58,10 @@ def _check_combination(args: argparse.Namespace) -> None:
         raise ValueError("--recall needs QUERIES and -k. The other searches are always exact.")
     if args.metric == "inner_product" and (args.k is None or args.queries is None):
         raise ValueError("--metric inner_product needs QUERIES and -k.")
+    if args.verify and (args.recall != 1 or args.metric == "inner_product"):
+        raise ValueError(
+            "--verify is for exact searches by distance: no --recall or inner_product."
+        )
     if args.file == args.queries == "-":
         raise ValueError("FILE and QUERIES cannot both be standard input.")
 

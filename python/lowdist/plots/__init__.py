@@ -1,4 +1,4 @@
-"""Pictures of trees and clusterings. This module needs matplotlib; `import lowdist` does not."""
+"""Pictures of results. This module needs matplotlib; `import lowdist` does not."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from lowdist._tree import SpanningTree
 from lowdist.plots._condensed_tree import condensed_tree
 from lowdist.plots._dendrogram import dendrogram
 from lowdist.plots._distortion import distortion, distortion_figure
+from lowdist.plots._nearest import nearest_distances
 from lowdist.plots._picks import picks
 from lowdist.plots._regression import regression
 from lowdist.plots._scatter import scatter
@@ -21,6 +22,7 @@ __all__ = [
     "dendrogram",
     "distortion",
     "distortion_figure",
+    "nearest_distances",
     "overview",
     "picks",
     "regression",

@@ -24,7 +24,7 @@ def distortion(report: Distortion, ax: Axes | None = None) -> Axes:
 
 
 def distortion_figure(report: Distortion) -> Figure:
-    """The same in a figure that is not known to pyplot, so it needs no display."""
+    """Draw `distortion` in a figure that is not known to pyplot, so it needs no display."""
     figure = Figure(figsize=(8, 5), dpi=110, layout="constrained")
     distortion(report, figure.subplots())
     return figure
