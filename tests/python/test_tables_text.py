@@ -64,6 +64,11 @@ SAME_TABLE = {
     "totals and averages": CLEAN + "Total,7.75,2987\nMean,2.58,995.67\n",
     "a total with a long label": CLEAN + "Total (all sites),7.75,2987\n",
     "a total on top": "name,x,y\nTotal,7.75,2987\n" + ROWS,
+    "subtotals": "name,x,y\nAda,1.5,-20\nBo,2.25,3000\nSubtotal,3.75,2980\nCy,4,7\nSubtotal,4,7\n",
+    "nested subtotals": "name,x,y\nAda,1.5,-20\nA Total,1.5,-20\nBo,2.25,3000\nB Total,2.25,3000\n"
+    "North Total,3.75,2980\n\nCy,4,7\nC Total,4,7\nSouth Total,4,7\nGrand Total,7.75,2987\n",
+    "subtotals on top": "name,x,y\n合計,3.75,2980\nAda,1.5,-20\nBo,2.25,3000\n合計,4,7\nCy,4,7\n",
+    "subtotals in a numeric column": "x,y\n1.5,-20\n2.25,3000\nSub-total,2980\n4,7\nSub-total,7\n",
     "markdown": "|"
     + CLEAN.replace("y\nA", "y\n---,:---,---:\nA").replace(",", "|").replace("\n", "|\n|")[:-1],
     "identifiers": "customerID,x,y\n007,1.5,-20\n912,2.25,3000\n33,4,7\n",
@@ -186,7 +191,7 @@ REFUSALS = [
     ("Site 1,5\nSite 2,7\n", ["blanks or commas"], {"delimiter": ","}, [[5], [7]]),
     ("Ada 1,5\nBo 2,7\n", ["line 1", "--delimiter space"], {"delimiter": " "}, [[1.5], [2.7]]),
     (
-        "year,x\nTotal,9\n1990,4\n1991,5\n",
+        "year,x\nAll,9\n1990,4\n1991,5\n",
         ["--first-line 3"],
         {"first_line": 3},
         [[1990, 4], [1991, 5]],
@@ -405,3 +410,25 @@ def test_only_the_end_of_a_long_file_with_a_footer_takes_the_slow_way(read, monk
 def test_a_quoted_cell_may_span_the_last_fifty_lines(read):
     table = read("x,note\n" + "1.5,a\n" * 500 + '2,"' + "b\n" * 60 + '"\n3,c\n')
     assert table.values.ravel().tolist() == [1.5] * 500 + [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("rows", "values", "notice"),
+    [
+        ("A,1 B,2 Subtotal,3 C,7", [1, 2, 7], "Skipped 1 row of totals (line 4)."),
+        ("A,1 B,2 Subtotal,4 C,7", [1, 2, 4, 7], "labelled like a total: line 4."),
+        ("A,1 B,2 Total_Energies,4 C,7", [1, 2, 4, 7], None),
+        ("A,1 Total,1 B,2 Total,5 C,7 Total,3 D,9", [1, 1, 2, 5, 7, 3, 9], "line 3, 5, 7."),
+        ("A,-99 B,2 C,-99", [-99, 2, -99], "pass --missing=-99 --drop-missing."),
+        ("A,-99 B,-2 C,-99", [-99, -2, -99], None),
+    ],
+)
+def test_rows_and_cells_that_may_not_be_data_are_pointed_out(read, rows, values, notice):
+    table = read("name,x\n" + rows.replace(" ", "\n"))
+    assert table.values.ravel().tolist() == values
+    assert [notice in told for told in table.notices] == [True] * bool(notice)
+
+
+def test_a_name_is_refused_where_there_is_no_header(read):
+    with pytest.raises(ValueError, match=r'number from 1 to 3\. The first row is "Ada, 1\.5, -20"'):
+        read(ROWS, columns="x")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from lowdist._result import counted
 from lowdist.tables._notation import tidy
 from lowdist.tables._sheet import Sheet
-from lowdist.tables._words import quoted
+from lowdist.tables._words import listed, quoted
 
 _EXACT_INTEGERS = 2**53
+_GREATEST_CODE = -9
 
 
 def cell_error(sheet: Sheet, row: int, position: int, problem: str, advice: str) -> ValueError:
@@ -65,6 +67,21 @@ def complete_rows(
     position = positions[np.argmax(np.isnan(values[first]))]
     problem = "marks a missing value" if tidy(sheet.typed(first, position)) else "is empty"
     raise cell_error(sheet, first, position, problem, advice)
+
+
+def note_likely_codes(sheet: Sheet, values: NDArray[Any], names: list[str]) -> None:
+    """Points out a number such as -999 that is repeated in a column with no other negative one."""
+    found = defaultdict(list)
+    for name, column, least in zip(names, values.T, np.fmin.reduce(values), strict=True):
+        if -np.inf < least <= _GREATEST_CODE and least % 1 == 0:
+            repeats = np.count_nonzero(column == least)
+            if 1 < repeats == np.count_nonzero(column < 0) < len(column):
+                found[int(least)].append(name)
+    for code, columns in found.items():
+        sheet.notices.append(
+            f"{code} is the only negative number in {listed(columns, 4)}, and is read as a value. "
+            f"If it marks missing cells, pass --missing={code} --drop-missing."
+        )
 
 
 def refuse_rounded_integers(sheet: Sheet, values: NDArray[Any], positions: list[int]) -> None:

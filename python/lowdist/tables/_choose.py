@@ -43,10 +43,23 @@ def find_columns(sheet: Sheet, wanted: str | Sequence[str]) -> list[int]:
             raise ValueError(
                 f"{sheet.file}: there is no column {quoted(item)}. "
                 + (f"Did you mean {quoted(close[0])}? " if close else "")
-                + f"The columns are {listed(sheet.names)}."
+                + _known_columns(sheet)
             )
         positions += range(start, stop + 1)
     return list(dict.fromkeys(positions))
+
+
+def _known_columns(sheet: Sheet) -> str:
+    if any(sheet.headings):
+        return f"The columns are {listed(sheet.names)}."
+    start = (
+        listed([sheet.typed(0, i).strip() for i in range(len(sheet.names))], 15)
+        if len(sheet)
+        else ""
+    )
+    return f"No header names the columns, so give a number from 1 to {len(sheet.names)}." + (
+        f" The first row is {quoted(start, 160)}." * bool(start)
+    )
 
 
 def _split(sheet: Sheet, text: str) -> list[str]:

@@ -69,7 +69,7 @@ def read_edges(
 
     reader = ColumnReader(sheet, decimal, missing)
     numbers = {i: reader.read(i, asked_for=True) for i in amounts.values()}
-    refuse_faults(sheet, numbers, [])
+    refuse_faults(sheet, numbers)
     keys, gaps = _vertex_keys(sheet, ends, reader, as_names)
     if options.header is None and not (columns and set(columns.split(",")) <= set(sheet.headings)):
         _refuse_doubtful_header(sheet, ends, keys.dtype.kind != "i" and not amounts)
@@ -112,7 +112,7 @@ def _find_ends(sheet: Sheet, columns: str | None, candidates: list[int]) -> list
     rest = [i for i in candidates if i not in weights]
     if len(rest) == 2 or (len(rest) == 3 and not any(sheet.headings)):
         return rest[:2]
-    advice = "Pass --delimiter." if len(rest) < 2 else "Name them with --columns, such as 1,2."
+    advice = "Pass --delimiter." if len(rest) < 2 else "Pass --columns, such as 1,2, or --header."
     raise ValueError(
         f"{sheet.file}: an edge needs two ends, but the columns are {listed(sheet.names)}. {advice}"
     )

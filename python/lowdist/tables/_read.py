@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Collection, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lowdist.tables import _binary
-from lowdist.tables._cells import cell_error, complete_rows, refuse_rounded_integers
+from lowdist.tables._cells import (
+    cell_error,
+    complete_rows,
+    note_likely_codes,
+    refuse_rounded_integers,
+)
 from lowdist.tables._choose import (
     find_columns,
     latitude_and_longitude,
@@ -24,7 +29,7 @@ from lowdist.tables._ply import read_ply
 from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source, open_source
 from lowdist.tables._table import Table
-from lowdist.tables._totals import summary_rows
+from lowdist.tables._totals import subtotal_rows, summary_rows
 from lowdist.tables._words import listed, quoted
 
 _FOREIGN_FORMATS = {
@@ -84,9 +89,52 @@ def read_table(
         raise ValueError(f'decimal must be "." or ",", but it is {decimal!r}.')
     options = TextOptions(delimiter, encoding, header, first_line, last_line)
     sheet = read_sheet(path, options)
-    excluded = set(find_columns(sheet, exclude)) if exclude else set()
     beside = {name: one_column(sheet, name) for name in amounts}
-    excluded |= set(beside.values())
+    choice = _Choice(columns, exclude, [*beside.values()], geographic, answers, missing, decimal)
+    told = len(sheet.notices)
+    values, names, sources, numbers, left_out = _read_columns(sheet, choice)
+    untold, count = len(sheet.notices), len(sheet)
+    values = _without(sheet, values, subtotal_rows(sheet, values, numbers))
+    values = _without(sheet, values, summary_rows(sheet, values, options))
+    if len(sheet) < count:
+        # The totals' labels and gaps may have changed how a column looks, so it is read again.
+        del sheet.notices[told:untold]
+        values, names, sources, numbers, left_out = _read_columns(sheet, choice)
+    refuse_faults(sheet, numbers)
+    if sheet.lines is not None:
+        note_likely_codes(sheet, values, names)
+    rows = complete_rows(sheet, values, sources, drop_missing=drop_missing)
+    refuse_rounded_integers(sheet, values, sources)
+    kept = values if len(rows) == len(values) else values[rows]
+
+    def part(span: slice) -> Table:
+        arrays = (sources[span], values[:, span])
+        return Table(kept[:, span], names[span], left_out, rows, sheet.notices, sheet, *arrays)
+
+    width = len(names) - len(beside)
+    table = part(slice(width))
+    table.amounts.update({name: part(slice(i, i + 1)) for i, name in enumerate(beside, width)})
+    return table
+
+
+class _Choice(NamedTuple):
+    """The arguments of `read_table` that say which columns to read, and how."""
+
+    columns: str | Sequence[str] | None
+    exclude: str | Sequence[str]
+    beside: list[int]
+    geographic: bool
+    answers: Collection[str]
+    missing: Sequence[str]
+    decimal: str | None
+
+
+def _read_columns(
+    sheet: Sheet, choice: _Choice
+) -> tuple[NDArray[Any], list[str], list[int], dict[int, Numbers], dict[str, str]]:
+    """What `_gather` returns, then those columns as read, and the reason for each other one."""
+    columns, exclude, beside, geographic, answers, missing, decimal = choice
+    excluded = {*beside, *(find_columns(sheet, exclude) if exclude else ())}
     asked_for = columns is not None
     candidates = find_columns(sheet, columns) if columns is not None else sheet.coordinates
     positions = [i for i in candidates or range(len(sheet.names)) if i not in excluded]
@@ -101,39 +149,29 @@ def read_table(
         if not asked_for:
             reasons = reasons_to_leave_out(sheet, numbers, answers, codes)
             positions = [i for i in positions if i not in reasons]
-        numbers |= {i: reader.read(i, asked_for=True) for i in beside.values()}
+        numbers |= {i: reader.read(i, asked_for=True) for i in beside}
     if not positions:
         found = listed([f"{sheet.names[i]} ({reason})" for i, reason in reasons.items()])
         advice = f"among {found}. See --columns, --header and --delimiter" if found else "is left"
         raise ValueError(f"{sheet.file}: no numeric column {advice}.")
     if geographic:
         positions = latitude_and_longitude(sheet, positions, in_order=asked_for)
+    positions = [*positions, *beside]
     left_out = {
         sheet.names[i]: reasons.get(i, "not chosen")
-        for i in sorted(set(range(len(sheet.names))) - {*positions, *beside.values()})
+        for i in sorted(set(range(len(sheet.names))) - set(positions))
     }
-
-    positions = [*positions, *beside.values()]
     values, names, sources = _gather(sheet, numbers, positions)
     if codes:
         values = np.where(is_code(values, codes), np.nan, values)
-    totals = summary_rows(sheet, values, options)
-    refuse_faults(sheet, {i: numbers[i] for i in positions if i in numbers}, totals)
-    if totals:
-        sheet.drop(np.array(totals))
-        values = np.delete(values, totals, axis=0)
-    rows = complete_rows(sheet, values, sources, drop_missing=drop_missing)
-    refuse_rounded_integers(sheet, values, sources)
-    kept = values if len(rows) == len(values) else values[rows]
+    return values, names, sources, {i: numbers[i] for i in positions if i in numbers}, left_out
 
-    def part(span: slice) -> Table:
-        arrays = (sources[span], values[:, span])
-        return Table(kept[:, span], names[span], left_out, rows, sheet.notices, sheet, *arrays)
 
-    width = len(names) - len(beside)
-    table = part(slice(width))
-    table.amounts.update({name: part(slice(i, i + 1)) for i, name in enumerate(beside, width)})
-    return table
+def _without(sheet: Sheet, values: NDArray[Any], rows: list[int]) -> NDArray[Any]:
+    if not rows:
+        return values
+    sheet.drop(np.array(rows))
+    return np.delete(values, rows, axis=0)
 
 
 def one_column(sheet: Sheet, name: str) -> int:
@@ -205,11 +243,9 @@ def _gather(
     return np.column_stack([numbers[i].values for i in positions]), names, sources
 
 
-def refuse_faults(sheet: Sheet, numbers: dict[int, Numbers], totals: list[int]) -> None:
+def refuse_faults(sheet: Sheet, numbers: dict[int, Numbers]) -> None:
     faults = [(column.fault, i) for i, column in numbers.items() if column.fault]
-    # A total's label may stand in a numeric column. Only a column's first fault is known, so it
-    # is forgiven only if no data follow.
-    if faults and any(row not in totals for row in range(min(faults)[0][0], len(sheet))):
+    if faults:
         (row, problem), position = min(faults)
         text, name = sheet.typed(row, position).strip(), sheet.names[position]
         if numbers[position].unsuitable:

@@ -8,15 +8,75 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lowdist._result import counted
 from lowdist.tables._notation import tidy
+from lowdist.tables._numbers import Numbers, matches
 from lowdist.tables._sheet import Sheet, TextOptions
-from lowdist.tables._words import quoted
+from lowdist.tables._words import listed, quoted
 
 _SUM_WORDS = "totals?|totale|totaal|sum|summe|somme|gesamt|insgesamt|итого|合計|合计"
 _SUMMARY_LABEL = re.compile(rf"(?i)(grand |overall )?({_SUM_WORDS}|average|mean):?")
 _MENTIONS_A_SUM = re.compile(rf"(?i)\b({_SUM_WORDS})\b")
-_MOST_SUMMARY_ROWS = 4
+_SUBTOTAL = rf"(sub|zwischen)?({_SUM_WORDS}|ergebnis)"
+# These two are for Arrow, in which \b knows only ASCII letters.
+_MENTIONS_A_SUBTOTAL = rf"(?i)(^|\PL){_SUBTOTAL}(\PL|$)"
+_SUBTOTAL_LABEL = rf"(?i)^\PL*(sub\PL|grand )?{_SUBTOTAL}\PL*$"
+_MOST_SUMMARY_ROWS = _MOST_LEVELS = 4
 _FEWEST_ROWS_OF_A_TOTAL = 6  # Among fewer, one row may well be the sum of the others by chance.
+
+
+def subtotal_rows(sheet: Sheet, values: NDArray[Any], numbers: dict[int, Numbers]) -> list[int]:
+    """If totals stand between the rows, all that are labelled so and add up a run of rows."""
+    if sheet.lines is None:
+        return []
+    texts = [cells for i, cells in enumerate(sheet.arrow()) if i not in numbers or numbers[i].fault]
+    is_labelled, is_plain = np.zeros((2, len(sheet)), bool)
+    for cells in texts:
+        mentions = matches(cells, _MENTIONS_A_SUBTOTAL)
+        if mentions.any() and not mentions.all():
+            is_labelled |= mentions
+            is_plain[mentions] |= matches(cells.filter(mentions), _SUBTOTAL_LABEL)
+    data = np.flatnonzero(~is_labelled)
+    if not data.size or data[-1] - data[0] == len(data) - 1:
+        return []
+
+    labelled = rest = np.flatnonzero(is_labelled)
+    for _ in range(_MOST_LEVELS):
+        rest = rest[~_sum_up_a_run(values, is_labelled, rest, is_plain[rest])]
+    if 2 * len(rest) > len(labelled):
+        rest = labelled  # The few that add up do so by chance.
+    found = np.setdiff1d(labelled, rest)
+    if found.size:
+        lines = listed(sheet.lines[found].tolist(), 6)
+        sheet.notices.append(f"Skipped {counted(len(found), 'row')} of totals (line {lines}).")
+    if (doubtful := rest if found.size else rest[is_plain[rest]]).size:
+        sheet.notices.append(
+            f"Read as data, although labelled like a total: line "
+            f"{listed(sheet.lines[doubtful].tolist(), 6)}. No run of rows adds up to it."
+        )
+    return [*map(int, found)]
+
+
+def _sum_up_a_run(
+    values: NDArray[Any],
+    is_labelled: NDArray[np.bool_],
+    rows: NDArray[np.intp],
+    is_plain: NDArray[np.bool_],
+) -> NDArray[np.bool_]:
+    """Which of `rows` add up the data as far as the one before, or the one after."""
+    known = ~np.isnan(values) & ~is_labelled[:, np.newaxis]
+    starts, claimed = np.append(0, rows), values[rows]
+    filled = np.count_nonzero(np.nan_to_num(claimed), axis=1)
+    found = np.zeros(len(rows), bool)
+    with np.errstate(all="ignore"):
+        sums = np.add.reduceat(np.where(known, values, 0), starts)
+        sizes = np.add.reduceat(~is_labelled, starts, dtype=np.int64)
+        for side in (slice(-1), slice(1, None)):
+            adding_up = (np.isclose(claimed, sums[side], 1e-3, 0) & (claimed != 0)).sum(axis=1)
+            # Rates do not add up. But a label may be a name, and two rows may agree in part.
+            needed = np.where(sizes[side] == 1, filled, np.where(is_plain, 1, filled / 2))
+            found |= (adding_up > 0) & (adding_up >= needed)
+    return found
 
 
 def summary_rows(sheet: Sheet, values: NDArray[Any], options: TextOptions) -> list[int]:
@@ -57,7 +117,7 @@ def summary_rows(sheet: Sheet, values: NDArray[Any], options: TextOptions) -> li
                 option = f"--last-line {line - 1}" if row else f"--first-line {line + 1}"
                 sheet.notices.append(
                     f"Line {line}, {quoted(label)}, does not add up the other rows, and is read "
-                    f"as data. To leave it out, pass {option}. Remove any subtotals too."
+                    f"as data. To leave it out, pass {option}."
                 )
     return found
 
