@@ -110,6 +110,7 @@ def test_a_pipeline_survives_cloning_and_pickling():
     assert np.mean(restored.predict(X + 1e-3) == labels) > 0.98
 
 
+@pytest.mark.hard_input(case="E2")
 def test_predict_refuses_swapped_columns():
     frame = pd.DataFrame(X, columns=["east", "north"])
     with pytest.raises(ValueError, match=r"'north' at position 0.*'east'"):

@@ -130,6 +130,7 @@ def test_depots_for_the_largest_us_cities():
     ("opening_cost", "weights", "cost", "centers"),
     [(5, [1, 1, 1, 0], 7, 1), (5, None, 12, 2), (0, None, 0, 4), (1e6, None, 1001001, 1)],
 )
+@pytest.mark.hard_input(case="G4")
 def test_weights_and_extreme_opening_costs(sites, opening_cost, weights, cost, centers):
     result = ld.facility_location(LINE, opening_cost, weights, sites)
     assert result.cost == pytest.approx(cost, rel=1e-12)
@@ -281,6 +282,7 @@ def test_few_centres_for_many_rows(rows, columns, options, proof, ratio):
         ({"opening_cost": [1, 2, 3, 4], "sites": "anywhere"}, "Give one cost"),
     ],
 )
+@pytest.mark.hard_input(case="G5")
 def test_bad_arguments_are_named(arguments, message):
     solve = ld.facility_location if "opening_cost" in arguments else ld.k_median
     defaults = {} if "opening_cost" in arguments else {"k": 2}

@@ -1,11 +1,21 @@
-"""Inputs on which other tools go wrong, with answers from exact arithmetic."""
+"""Inputs on which other tools go wrong, with answers from exact arithmetic.
+
+Each of the 42 cases has a label, here or beside its topic's tests. `pytest -m hard_input` runs them
+all, and `pytest -m 'hard_input(case="A1")'` runs one. The letters stand for:
+
+A1-A6 large offsets   B1-B4 number types   C1-C6 ties and duplicates   D1-D4 gaps and tiny inputs
+E1-E3 array layouts   F1-F5 cosine and geography   G1-G5 quotas and weights
+H1-H4 iteration limits and regression   I1-I3 sketches and projections   J1-J2 the process
+"""
 
 import itertools
+import json
 
 import lowdist as ld
 import numpy as np
 import pandas as pd
 import pytest
+from lowdist.cli import main
 from numpy.testing import assert_allclose, assert_array_equal
 
 TRIANGLES = np.array([[0, 0], [3, 4], [3, 16], [11, 31]], dtype=np.float64)
@@ -23,17 +33,20 @@ def heights(X, **options):
     return tree.weights
 
 
+@pytest.mark.hard_input(case="A1")
 def test_map_coordinates_keep_their_centimetres(search):
     X = np.column_stack([np.full(4, 500000.0), 5400000 + np.array([0, 1, 3, 7]) / 64])
     assert_array_equal(heights(X, search=search), [1 / 64, 2 / 64, 4 / 64])
 
 
+@pytest.mark.hard_input(case="A2")
 def test_neighbours_among_timestamps(search):
     distances, rows = ld.knn(1.7e12 + np.array([0, 1, 3, 7, 15]), 2, [1.7e12 + 6], search=search)
     assert (rows.tolist(), distances.tolist()) == ([[3, 2]], [[1, 3]])
 
 
 @pytest.mark.parametrize("repeats", [1, 32])
+@pytest.mark.hard_input(case="A3")
 def test_float32_queries_agree_alone_and_in_a_batch(search, repeats):
     X = np.float32(20000) + np.array([[3, 4], [1, 2], [0, 1]], dtype=np.float32)
     distances, rows = ld.knn(X, 3, np.full((repeats, 2), 20000, np.float32), search=search)
@@ -41,24 +54,28 @@ def test_float32_queries_agree_alone_and_in_a_batch(search, repeats):
     assert_allclose(distances**2, [[1, 5, 25]] * repeats, rtol=1e-12)
 
 
+@pytest.mark.hard_input(case="A4")
 def test_two_far_groups_which_centring_cannot_repair():
     X = np.repeat([2.0**26, -(2.0**26)], 3)[:, None] * np.ones(200)
     X[:, 0] += [0, 1, 3, 0, 1, 3]
     assert_allclose(heights(X), [1, 1, 2, 2, 1898125312.272899], rtol=1e-12)
 
 
+@pytest.mark.hard_input(case="B1")
 def test_nothing_is_decided_in_float32(search):
     assert_array_equal(heights(2**24 + np.array([0, 1, 3]), search=search), [1, 2])
     assert ld.knn([1 + 2.0**-30, -1], 1, [0], search=search)[1].item() == 1
 
 
 @pytest.mark.parametrize("kind", [np.int64, np.uint64, object])
+@pytest.mark.hard_input(case="B2")
 def test_integers_that_float64_would_round_are_refused(kind):
     nanoseconds = np.array([1700000000000000000 + step for step in (0, 1, 3, 7)], dtype=kind)
     with pytest.raises(ValueError, match=r"row 0, column 0.*2\^53"):
         ld.spanning_tree(nanoseconds)
 
 
+@pytest.mark.hard_input(case="C1")
 def test_a_tied_cut_gives_the_clusters_asked_for_and_says_so(search):
     tree = ld.spanning_tree(list(itertools.product(range(10), repeat=2)), search=search)
     assert_array_equal(tree.weights, np.ones(99))
@@ -69,24 +86,28 @@ def test_a_tied_cut_gives_the_clusters_asked_for_and_says_so(search):
     assert len(set(tree.cut(distance=0.999))) == 100
 
 
+@pytest.mark.hard_input(case="C3")
 def test_zero_edges_are_kept(search):
     assert_array_equal(heights([0] * 6 + [1] * 6 + [5], search=search), [0] * 10 + [1, 4])
 
 
 @pytest.mark.parametrize("columns", [3, 200])
 @pytest.mark.parametrize("eps", [0, 0.5])
+@pytest.mark.hard_input(case="C4")
 def test_identical_rows(columns, eps):
     tree = ld.spanning_tree(np.full((1000, columns), 2.5), eps=eps, min_samples=5)
     assert (tree.cost, tree.ratio, tree.exact) == (0, 1, True)
     assert set(tree.cut(distance=0)) == {0}
 
 
+@pytest.mark.hard_input(case="C5")
 def test_no_row_is_its_own_neighbour(search):
     distances, rows = ld.knn([0, 0, 0, 5, 5], 1, search=search)
     assert rows.ravel().tolist() == [1, 0, 0, 4, 3]
     assert not distances.any()
 
 
+@pytest.mark.hard_input(case="C6")
 def test_min_samples_counts_the_row_itself(search):
     tree = ld.spanning_tree([0, 1, 3, 7, 15], min_samples=3, search=search)
     assert_array_equal(tree.core_distances, [3, 2, 3, 6, 12])
@@ -95,6 +116,7 @@ def test_min_samples_counts_the_row_itself(search):
 
 @pytest.mark.parametrize(("value", "text"), [(np.nan, "NaN"), (np.inf, "inf"), (-np.inf, "-inf")])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.hard_input(case="D1")
 def test_values_that_are_not_finite_are_located(value, text, dtype):
     clean = np.arange(12, dtype=dtype).reshape(6, 2)
     spoiled = clean.copy()
@@ -105,6 +127,7 @@ def test_values_that_are_not_finite_are_located(value, text, dtype):
         ld.knn(clean, 1, spoiled)
 
 
+@pytest.mark.hard_input(case="D2")
 def test_zero_one_and_two_rows():
     for empty in (TRIANGLES[:0], []):
         with pytest.raises(ValueError, match="no rows"):
@@ -119,6 +142,7 @@ def test_zero_one_and_two_rows():
 
 
 @pytest.mark.parametrize("k", [5, 0, -1, 2.5])
+@pytest.mark.hard_input(case="D3")
 def test_bad_counts_are_named_with_the_number_of_rows(k):
     with pytest.raises(ValueError, match=rf"^k must.* 3 rows.* {k}$"):
         ld.knn([0, 1, 3], k)
@@ -126,6 +150,7 @@ def test_bad_counts_are_named_with_the_number_of_rows(k):
         ld.spanning_tree([0, 1, 3]).cut(k)
 
 
+@pytest.mark.hard_input(case="D4")
 def test_shapes():
     assert ld.spanning_tree([0, 1, 3]).cut(3).tolist() == [0, 1, 2]
     assert_array_equal(ld.linkage([1, 2, 4, 8, 16, 32])[:, 2], [1, 2, 4, 8, 16])
@@ -139,6 +164,7 @@ def test_shapes():
         ld.spanning_tree(np.zeros((4, 0)))
 
 
+@pytest.mark.hard_input(case="E1")
 def test_every_layout_gives_the_same_tree(search, tmp_path):
     np.save(tmp_path / "points.npy", TRIANGLES)
     packed = np.zeros(4, dtype=[("flag", "u1"), ("point", "f8", 2)])
@@ -163,6 +189,7 @@ def test_every_layout_gives_the_same_tree(search, tmp_path):
     assert not heights(np.broadcast_to(TRIANGLES[1], (4, 2))).any()
 
 
+@pytest.mark.hard_input(case="E2")
 def test_data_frames():
     frame = pd.DataFrame(TRIANGLES, index=[10, 7, 7, 3], columns=["x", "y"]).astype({"y": "Int64"})
     assert_array_equal(heights(frame), [5, 12, 17])
@@ -177,6 +204,7 @@ def test_data_frames():
         ld.spanning_tree(frame)
 
 
+@pytest.mark.hard_input(case="E3")
 def test_masks_complex_numbers_and_text_are_refused():
     with pytest.raises(ValueError, match=r"row 4.*masked"):
         ld.spanning_tree(np.ma.masked_equal(np.vstack([TRIANGLES, [-9999, -9999]]), -9999))
@@ -189,6 +217,7 @@ def test_masks_complex_numbers_and_text_are_refused():
 
 
 @pytest.mark.parametrize("columns", [2, 100])
+@pytest.mark.hard_input(case="F1")
 def test_cosine_names_a_zero_row(columns):
     X = np.zeros((3, columns), np.float32)
     X[0, 0] = X[2, 1] = 1
@@ -196,12 +225,14 @@ def test_cosine_names_a_zero_row(columns):
         ld.spanning_tree(X, metric="cosine")
 
 
+@pytest.mark.hard_input(case="F2")
 def test_cosine_resolves_tiny_angles(search):
     X = [[1, 0], [1, 2.0**-30], [5, 0], [-1, 0]]
     assert_allclose(heights(X, metric="cosine", search=search), [0, 2.0**-61, 2], rtol=1e-12)
     assert ld.knn(X, 1, metric="cosine", search=search)[1][0, 0] == 2
 
 
+@pytest.mark.hard_input(case="F3")
 def test_named_coordinates_are_taken_in_either_order():
     places = pd.DataFrame({"Longitude": [2.3522, -0.1278], "lat": [48.8566, 51.5074]})
     for frame in (places, places[["lat", "Longitude"]]):
@@ -226,6 +257,9 @@ def test_equal_distances_are_in_row_order():
     assert (np.diff(rows)[tied] > 0).all()
 
 
+@pytest.mark.hard_input(case="F3")
+@pytest.mark.hard_input(case="F4")
+@pytest.mark.hard_input(case="F5")
 def test_great_circles(search):
     def kilometres(*places):
         return heights(places, metric="haversine", search=search)
@@ -240,3 +274,105 @@ def test_great_circles(search):
         kilometres((-122.4194, 37.7749), (-118.2437, 34.0522))
     with pytest.raises(ValueError, match="two columns"):
         kilometres((1, 2, 3))
+
+
+@pytest.mark.hard_input(case="C4")
+@pytest.mark.parametrize("columns", [3, 200])
+def test_zero_variance_breaks_neither_components_nor_codes(columns):
+    X = np.full((1000, columns), 2.5)
+    components = ld.low_rank(X, 2, center=True)
+    assert [components.cost, *components.s] == pytest.approx([0, 0, 0], abs=1e-20)
+    distances, rows = ld.Index(X).search(X[:1], 3)
+    assert (distances.tolist(), rows.tolist()) == ([[0, 0, 0]], [[0, 1, 2]])
+
+
+@pytest.mark.hard_input(case="D1")
+@pytest.mark.parametrize(("value", "text"), [(np.nan, "NaN"), (np.inf, "inf"), (-np.inf, "-inf")])
+def test_weights_and_targets_that_are_not_finite_are_located(value, text):
+    X, amounts = np.arange(12).reshape(6, 2), [1, 1, 1, value, 1, 1]
+    with pytest.raises(ValueError, match=f"weights, row 3: {text} "):
+        ld.k_median(X, 2, amounts)
+    for fit in (ld.least_squares, ld.quantile_regression):
+        with pytest.raises(ValueError, match=f"b, row 3.*: {text} "):
+            fit(X, amounts)
+
+
+@pytest.mark.hard_input(case="I2")
+def test_keys_of_each_number_type():
+    sketch = ld.stream.Distinct()
+    sketch.update(np.array([1], np.int32))
+    sketch.update(np.array([1], np.int64))
+    assert sketch.estimate() == 1
+    with pytest.raises(ValueError, match="float32"):
+        sketch.update(np.array([1.25, 1.5], np.float32))
+
+
+def case(label, *values):
+    return pytest.param(*values, id=label, marks=pytest.mark.hard_input(case=label))
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    """Runs on a file with these lines. Returns the JSON object, or else the error."""
+
+    def command(lines, arguments):
+        name, *options = arguments.split()
+        (tmp_path / "in.csv").write_text(lines.replace(" ", "\n"))
+        status = main([name, str(tmp_path / "in.csv"), *options, "--json", "--verify"])
+        printed = capsys.readouterr()
+        return printed.err if status else json.loads(printed.out)
+
+    return command
+
+
+HAVERSINE = "cluster --metric haversine"
+MIDWAY = "cluster --min-cluster-size 3 --min-samples 2"
+OUTLIER = "x,y " + "".join(f"{i},{i} " for i in range(8)) + "8,1000"
+TIMES = "x,y " + "".join(f"{1700000000 + i},{2 * i + 1} " for i in range(10))
+COLLINEAR = "g,h,y 1,0,1 1,0,2 1,0,3 0,1,5 0,1,7 0,1,9"
+
+
+@pytest.mark.parametrize(
+    ("lines", "arguments", "key", "value"),
+    [
+        case(
+            "A1",
+            "y 5400000 5400000.015625 5400000.046875 5400000.109375",
+            "cluster",
+            "cost",
+            7 / 64,
+        ),
+        case("A6", TIMES, "regress --target y", "intercept", -3399999999),
+        case("B1", "x 16777216 16777217 16777219", "cluster", "largest_merges", [2, 1]),
+        case("C2", "x 10 9 8 5 2 1 0", MIDWAY, "sizes", [3, 3]),
+        case("C3", "x 0 0 0 0 0 0 1 1 1 1 1 1 5", "cluster --min-cluster-size 3", "sizes", [6, 6]),
+        case("C5", "x 0 0 0 5 5", "summarize -k 3", "picks", [0, 3]),
+        case("C6", "x 0 1 3 7 15", "cluster --min-samples 3", "largest_merges", [12, 6, 3, 3]),
+        case("D2", "x,y 0,0", "cluster -k 1", "cost", 0),
+        case("F3", "lon,lat 2.3522,48.8566 -0.1278,51.5074", HAVERSINE, "cost", 343.556535),
+        case("F5", "lat,lon 0,179.5 0,-179.5 0,177.5", HAVERSINE, "cost", 333.58524),
+        case("G2", "x,g 0,a 1,b 100,a", "summarize -k 2 --groups g --quotas equal", "cost", 1),
+        case("G4", "x,w 0,1 1,1 2,1 1000,0", "facilities --opening-cost 5 --weight w", "cost", 7),
+        case("H2", OUTLIER, "regress --target y --loss absolute", "cost", 992),
+        case("H3", COLLINEAR, "regress --target y", "rank", 2),
+    ],
+)
+def test_a_command_gives_the_same_answer(command, lines, arguments, key, value):
+    assert command(lines, arguments)[key] == pytest.approx(value, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("lines", "arguments", "message"),
+    [
+        case("B2", "t 1700000000000000000 1700000000000000001", "cluster", "beyond 2^53"),
+        case("D1", "x,y 0,1 2,3 4,5 6,inf 8,9", "cluster", 'line 5, column "y": "inf"'),
+        case("D2", "x,y", "cluster", "no rows"),
+        case("D3", "x 0 1 3", "cluster -k 5", "-k is 5, but the number of rows is only 3"),
+        case("F1", "x,y 1,0 0,0 0,1", "cluster --metric cosine", "line 3"),
+        case("F4", "a,b -122.4194,37.7749 -118.2437,34.0522", HAVERSINE, "swapped"),
+        case("G1", "x,g 0,a 1,a 2,b", "summarize -k 3 --groups g --quotas a=3", '"a" has 2 rows'),
+        case("G5", "x,w 0,1.5 1,-0.5", "facilities -k 1 --weight w", 'line 3, column "w"'),
+    ],
+)
+def test_a_command_names_the_same_cause(command, lines, arguments, message):
+    assert message in command(lines, arguments)

@@ -126,12 +126,14 @@ def test_no_result_depends_on_the_order_of_the_rows():
     np.testing.assert_array_equal(second.outlier_scores, first.outlier_scores[order])
 
 
+@pytest.mark.hard_input(case="C2")
 def test_a_row_midway_between_clusters_is_noise():
     X = np.array([[0], [1], [2], [5], [8], [9], [10]])
     for rows in (X, X[::-1]):
         assert ld.hdbscan(rows, 3, 2).labels.tolist() == [0, 0, 0, -1, 1, 1, 1]
 
 
+@pytest.mark.hard_input(case="C3")
 def test_duplicates_form_clusters_and_no_score_is_nan():
     result = ld.hdbscan([[0]] * 6 + [[1]] * 6 + [[5]], 3)
     assert result.tree.weights.tolist() == [0] * 10 + [1, 4]
@@ -141,6 +143,7 @@ def test_duplicates_form_clusters_and_no_score_is_nan():
 
 
 @pytest.mark.parametrize("columns", [3, 200])
+@pytest.mark.hard_input(case="C4")
 def test_identical_rows_share_one_label(columns):
     X = np.full((1000, columns), 7.0)
     result = ld.hdbscan(X)
@@ -152,12 +155,14 @@ def test_identical_rows_share_one_label(columns):
     assert ld.verify(single, X)
 
 
+@pytest.mark.hard_input(case="C6")
 def test_min_samples_counts_the_row_itself():
     tree = ld.hdbscan([[0], [1], [3], [7], [15]], 2, 3).tree
     assert tree.core_distances.tolist() == [3, 2, 3, 6, 12]
     assert tree.weights.tolist() == [3, 3, 6, 12]
 
 
+@pytest.mark.hard_input(case="D2")
 def test_tiny_inputs():
     X = np.array([[0.0, 0], [3, 4]])
     with pytest.raises(ValueError, match="no rows"):

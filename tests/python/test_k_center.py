@@ -68,12 +68,14 @@ def test_labels_are_never_those_of_changed_data():
 
 
 @pytest.mark.parametrize("columns", [3, 200])
+@pytest.mark.hard_input(case="C4")
 def test_identical_rows_have_radius_zero(columns):
     points = np.ones((1000, columns))
     for result in (ld.k_center(points, 5), ld.farthest_first(points, 1)):
         assert (result.cost, result.ratio, result.exact, set(result.labels)) == (0, 1, True, {0})
 
 
+@pytest.mark.hard_input(case="C5")
 def test_copies_are_picked_only_when_asked_for():
     result = ld.k_center([0, 0, 0, 5, 5], 3)
     assert (result.rows.tolist(), result.cost) == ([0, 3], 0)
@@ -83,6 +85,7 @@ def test_copies_are_picked_only_when_asked_for():
 
 
 @pytest.mark.parametrize("call", [ld.k_center, ld.farthest_first])
+@pytest.mark.hard_input(case="D3")
 def test_a_bad_k_is_named_with_the_rows(call):
     for k in (0, -1, 2.5) + (5,) * (call is ld.farthest_first):
         with pytest.raises(ValueError, match=rf"k must be(?=.*\b3 rows)(?=.*{k})"):
@@ -118,11 +121,13 @@ def test_a_bad_k_is_named_with_the_rows(call):
         (2, {"method": "all"}, "method must be"),
     ],
 )
+@pytest.mark.hard_input(case="G1")
 def test_a_request_that_cannot_be_met_says_why(k, options, message):
     with pytest.raises(ValueError, match=message):
         ld.k_center(LINE, k, **{"groups": AB} | options)
 
 
+@pytest.mark.hard_input(case="G2")
 def test_quotas_change_the_picks():
     assert ld.k_center(LINE, 2).cost == 1
     assert ld.k_center(LINE, 2, AB, {"a": (2, None)}).cost == 100
@@ -131,6 +136,7 @@ def test_quotas_change_the_picks():
         assert (result.rows.tolist(), result.cost) == ([1, 2], 1)
 
 
+@pytest.mark.hard_input(case="G3")
 def test_a_groups_only_row_is_kept_although_it_is_a_copy():
     result = ld.k_center([*range(1000), 0], 2, ["a"] * 1000 + ["b"], {"a": 1, "b": 1})
     assert (result.rows.tolist(), result.cost, result.exact) == ([666, 1000], 333, True)

@@ -56,6 +56,10 @@ def test_certified_coefficients(name, copies, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.hard_input(case="A6")
+@pytest.mark.hard_input(case="B4")
+@pytest.mark.hard_input(case="H3")
+@pytest.mark.hard_input(case="H4")
 def test_hard_inputs(method):
     i = np.arange(10)
     fit = ld.least_squares(np.c_[1.7e9 + i, np.ones(10)], 2 * i + 1, method=method)

@@ -28,6 +28,7 @@ def output(script, **environment):
     return finished.stdout.split()
 
 
+@pytest.mark.hard_input(case="J1")
 def test_a_forked_child_gives_the_same_answer():
     script = """
 import multiprocessing
@@ -43,6 +44,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 
 @pytest.mark.parametrize(("columns", "search"), [(64, "screen"), (40, "tree")])
+@pytest.mark.hard_input(case="J1")
 def test_an_interrupt_stops_a_long_call_and_the_next_call_works(columns, search):
     # The signal comes from another thread, which also shows that the GIL is released.
     script = f"""
@@ -78,6 +80,7 @@ def test_calls_from_several_threads_do_not_mix():
     assert costs == [ld.spanning_tree(X, threads=1).cost for X in sets]
 
 
+@pytest.mark.hard_input(case="J2")
 def test_a_long_line_in_sixteen_columns_needs_little_memory():
     script = """
 X = np.zeros((200000, 16))

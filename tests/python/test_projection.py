@@ -126,6 +126,7 @@ def test_the_promise_holds_for_close_float32_rows_far_from_the_origin(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.hard_input(case="I3")
 def test_few_columns_come_back_unchanged(method):
     rows = RNG.normal(size=(1000, 50))
     for given in (rows, sparse.csr_array(rows)):
@@ -136,6 +137,7 @@ def test_few_columns_come_back_unchanged(method):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.hard_input(case="I3")
 def test_layout_storage_and_batch_change_no_bit(method, dtype):
     rows = np.where(X > 1, X, 0).astype(dtype)
     projection = ld.Projection(100, 12, method=method, seed=5)

@@ -95,12 +95,14 @@ def test_the_bound_is_below_the_rational_optimum_at_a_large_offset():
     assert float(best) * (1 - 1e-12) < Fraction(fit.lower_bound) <= best
 
 
+@pytest.mark.hard_input(case="A6")
 def test_an_offset_of_unix_times_loses_no_digit():
     i = np.arange(10)
     fit = ld.robust_regression(np.c_[1.7e9 + i, np.ones(10)], 2 * i + 1, "absolute")
     assert (fit.x.tolist(), fit.rank, fit.cost, fit.ratio) == ([2, -3399999999], 2, 0, 1)
 
 
+@pytest.mark.hard_input(case="H2")
 def test_one_outlier_leaves_the_other_residuals_zero_and_a_limit_keeps_true_bounds():
     x, y = np.arange(9), [*range(8), 1000]
     fit = ld.robust_regression(x, y, "l1", intercept=True)
@@ -112,6 +114,7 @@ def test_one_outlier_leaves_the_other_residuals_zero_and_a_limit_keeps_true_boun
     assert ld.robust_regression(x, y, intercept=True).x == pytest.approx([1])
 
 
+@pytest.mark.hard_input(case="H3")
 def test_a_collinear_column_is_named_and_dropped():
     g = np.array([1, 1, 1, 0, 0, 0])
     A, b = np.c_[np.ones(6), g, 1 - g], [1, 2, 3, 5, 7, 9]

@@ -48,6 +48,7 @@ def test_every_p_is_calibrated_and_meets_eps(p):
 
 
 @pytest.mark.parametrize("make", SMALL.values(), ids=SMALL)
+@pytest.mark.hard_input(case="I1")
 def test_any_split_and_order_gives_the_same_bytes(make):
     keys = np.arange(1000)
     whole = fed(make(), keys)
@@ -69,6 +70,7 @@ def test_any_split_and_order_gives_the_same_bytes(make):
         (b"", "must be a sketch"),
     ],
 )
+@pytest.mark.hard_input(case="I1")
 def test_only_equal_settings_merge(other, message):
     sketch = fed(Distinct(seed=1), [1, 2])
     with pytest.raises(ValueError, match=message):
@@ -89,6 +91,7 @@ def test_a_stored_sketch_is_what_these_updates_still_give(name, tmp_path):
         (Norm if name == "distinct" else Distinct).from_bytes(stored)
 
 
+@pytest.mark.hard_input(case="I2")
 def test_keys_are_equal_by_value_in_any_container():
     words = ["b", "", "é"]
     for forms in (
@@ -103,6 +106,7 @@ def test_keys_are_equal_by_value_in_any_container():
     assert fed(Distinct(), ["a", "a\0", "\0a"]).estimate() == 3
 
 
+@pytest.mark.hard_input(case="I2")
 def test_large_counts_cancel_and_do_not_vanish():
     for sketch in (Norm(), Distinct()):
         assert fed(sketch, [4, 4, 4], [2**53, 1, -(2**53)]).estimate() == 1

@@ -109,10 +109,12 @@ def test_far_moves_are_proved_from_a_coarse_level():
     assert ld.verify(result, A, B)
 
 
+@pytest.mark.hard_input(case="A5")
 def test_a_large_offset_costs_no_accuracy():
     assert ld.emd(1.7e9 + np.array([0, 2]), 1.7e9 + np.array([1, 5])).cost == 2
 
 
+@pytest.mark.hard_input(case="B3")
 def test_masses_of_any_number_type():
     third = np.full(3, 1 / 3)
     assert ld.emd([0, 1, 2], [1, 2, 3], third.astype(np.float32), third).cost == pytest.approx(1)
@@ -158,11 +160,13 @@ def test_unequal_totals_are_an_error_at_any_scale(scale):
         ),
     ],
 )
+@pytest.mark.hard_input(case="G5")
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         ld.emd(**{"A": [0, 1], "B": [0, 3]} | arguments)
 
 
+@pytest.mark.hard_input(case="H1")
 def test_a_translation_costs_its_length_however_early_the_run_stops():
     grid, i = np.indices((10, 10)).reshape(2, -1).T, np.arange(5000)
     stopped = ld.emd(grid, grid + np.array([3, 4]), max_iterations=5)
