@@ -107,13 +107,16 @@ class Projection:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Projection:
+        """Read what `to_bytes` gave."""
         return cls.__new__(cls)._adopt(_core.Projection.from_bytes(bytes(memoryview(data))))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the map's settings and seed to a file, whole or not at all."""
         self._map.save(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Projection:
+        """Read what `save` wrote."""
         return cls.__new__(cls)._adopt(_core.Projection.load(path))
 
     def __reduce__(self) -> tuple[Callable[[bytes], Projection], tuple[bytes]]:

@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 from pathlib import Path
 
 import lowdist as ld
@@ -39,3 +40,23 @@ def test_a_docstring_example(call):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+        text = (page.parent / file if file else page).read_text()
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text())
+    assert {page.name for page in PAGES[1:]} == set(listed)
+
+
+def test_the_api_reference_is_that_of_the_package():
+    current = runpy.run_path(str(ROOT / "scripts" / "api_reference.py"))["reference"]()
+    assert re.findall(r".*: $", current, re.MULTILINE) == [], "These need a docstring."
+    written = (ROOT / "docs" / "api.md").read_text()
+    assert written == current, "Run: python scripts/api_reference.py"

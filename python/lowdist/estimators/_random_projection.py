@@ -65,6 +65,7 @@ class RandomProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         return self
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> Points:
+        """Draw a map for the shape of `X`, and return the images of its rows."""
         points = self._draw(X)  # Projecting checks the values on the way.
         return self.projection_.transform(points, threads=self._threads())
 

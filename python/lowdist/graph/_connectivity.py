@@ -78,9 +78,11 @@ class Connectivity(Stored):
         self._own.merge(_own_of(other))
 
     def subtract(self, other: "Connectivity") -> None:
+        """Take away the updates of a sketch with the same arguments, in place."""
         self._own.subtract(_own_of(other))
 
     def copy(self) -> "Connectivity":
+        """Return a sketch of the same graph, which can be updated apart."""
         result = Connectivity(self.n, eps=self.eps, capacity=self.capacity, seed=self.seed)
         result.merge(self)
         return result

@@ -106,6 +106,7 @@ class DistanceOracle(Stored):
         return f"An oracle for {counted(self.n, 'node')} with {quality}, in {self.nbytes:,} bytes."
 
     def to_bytes(self) -> bytes:
+        """Return the bytes that `save` writes."""
         self._check_names_are_kept()
         return super().to_bytes()
 

@@ -36,6 +36,7 @@ class Stored:
         return cls.__new__(cls)._adopt(own)
 
     def to_bytes(self) -> bytes:
+        """Return the whole state, with a version and a checksum."""
         data: bytes = self._own.to_bytes()
         return data
 

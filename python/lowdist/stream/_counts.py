@@ -16,6 +16,7 @@ class _OneNumber:
     _call: Any
 
     def estimate(self) -> float:
+        """The value, within 1 +- `eps` with the sketch's confidence."""
         return float(self._call("estimate")[0])
 
     def interval(self) -> tuple[float, float]:
@@ -66,6 +67,7 @@ class _Listing:
         return len(self.keys)
 
     def to_dict(self) -> dict[Any, float]:
+        """Each key with its count."""
         return dict(zip(self.keys.tolist(), self.counts.tolist(), strict=True))
 
 

@@ -138,6 +138,7 @@ class Sketch:
         self._call_with(other, "subtract")
 
     def copy(self: AnySketch) -> AnySketch:
+        """A sketch of the same stream, which can be updated apart."""
         return self._around(self._call("copy"))
 
     def ids(self, keys: Any) -> Integers:
@@ -176,7 +177,7 @@ class Sketch:
 
     @classmethod
     def from_bytes(cls: type[AnySketch], data: bytes | bytearray | memoryview) -> AnySketch:
-        """Raise `ValueError` for damaged data, or for a sketch of another class."""
+        """Read what `to_bytes` gave. Damaged data, or another class's, raise `ValueError`."""
         if not isinstance(data, bytes | bytearray | memoryview):
             raise ValueError(f"data must be bytes, but it is {type(data).__name__}")
         return cls._around(_core.stream.sketch_from_bytes(bytes(data)))
@@ -187,6 +188,7 @@ class Sketch:
 
     @classmethod
     def load(cls: type[AnySketch], path: str | os.PathLike[str]) -> AnySketch:
+        """Read the sketch that `save` wrote."""
         return cls._around(_core.stream.load_sketch(path))
 
     def __add__(self: AnySketch, other: Sketch) -> AnySketch:
