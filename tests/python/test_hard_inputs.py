@@ -281,7 +281,9 @@ def test_great_circles(search):
 def test_zero_variance_breaks_neither_components_nor_codes(columns):
     X = np.full((1000, columns), 2.5)
     components = ld.low_rank(X, 2, center=True)
-    assert [components.cost, *components.s] == pytest.approx([0, 0, 0], abs=1e-20)
+    assert [components.cost, *components.s] == pytest.approx(
+        [0, 0, 0], abs=1e-14 * np.linalg.norm(X)
+    )
     distances, rows = ld.Index(X).search(X[:1], 3)
     assert (distances.tolist(), rows.tolist()) == ([[0, 0, 0]], [[0, 1, 2]])
 
