@@ -133,10 +133,11 @@ if TYPE_CHECKING:
     from lowdist import estimators as estimators
     from lowdist import plots as plots
     from lowdist import spark as spark
+    from lowdist import tables as tables
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """Load the modules that need scikit-learn, matplotlib or PySpark on first use."""
-        if name in ("estimators", "plots", "spark"):
+        """Load the modules that need scikit-learn, matplotlib, PySpark or pyarrow on first use."""
+        if name in ("estimators", "plots", "spark", "tables"):
             return importlib.import_module(f"lowdist.{name}")
         raise AttributeError(f"module 'lowdist' has no attribute {name!r}")

@@ -38,5 +38,5 @@ def verify(
             raise ValueError(f"a {kind} comes from one input, but verify was given two")
         result._verify(X, bool(brute), run)
     else:
-        raise ValueError(f"result must be a result from lowdist, but it is {kind}")
+        raise ValueError(f"result must be a lowdist result with a certificate, but it is {kind}")
     return True

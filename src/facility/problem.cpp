@@ -74,8 +74,11 @@ void check_placement(const FacilityProblem& problem) {
   if (problem.placement != Placement::sites && !problem.sites.empty()) {
     fail("sites are given, but the placement is \"{}\"", placement_name(problem.placement));
   }
-  if (problem.power != 1 && (problem.power != 2 || problem.metric != Metric::euclidean)) {
-    fail("distances can be squared only if they are euclidean, and take no other power");
+  if (problem.power != 1 && problem.power != 2) {
+    fail("power must be 1 or 2, but it is {}", problem.power);
+  }
+  if (problem.power == 2 && problem.metric != Metric::euclidean) {
+    fail("k-means needs euclidean distance. In place of cosine, scale the rows to length 1");
   }
 }
 

@@ -117,3 +117,8 @@ print(result.cost, open("/proc/self/status").read().split("VmHWM:")[1].split()[0
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         ld.k_means([0, 1, 3], **arguments)
+
+
+def test_cosine_is_refused_with_the_remedy():
+    with pytest.raises(ValueError, match="scale the rows to length 1"):
+        ld.k_means(np.eye(4), 2, metric="cosine")

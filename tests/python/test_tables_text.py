@@ -419,6 +419,7 @@ def test_a_quoted_cell_may_span_the_last_fifty_lines(read):
         ("A,1 B,2 Subtotal,4 C,7", [1, 2, 4, 7], "labelled like a total: line 4."),
         ("A,1 B,2 Total_Energies,4 C,7", [1, 2, 4, 7], None),
         ("A,1 Total,1 B,2 Total,5 C,7 Total,3 D,9", [1, 1, 2, 5, 7, 3, 9], "line 3, 5, 7."),
+        ("Esso,48.85 Total,48.86 Avia,48.87", [48.85, 48.86, 48.87], "like a total: line 3."),
         ("A,-99 B,2 C,-99", [-99, 2, -99], "pass --missing=-99 --drop-missing."),
         ("A,-99 B,-2 C,-99", [-99, -2, -99], None),
     ],
@@ -432,3 +433,9 @@ def test_rows_and_cells_that_may_not_be_data_are_pointed_out(read, rows, values,
 def test_a_name_is_refused_where_there_is_no_header(read):
     with pytest.raises(ValueError, match=r'number from 1 to 3\. The first row is "Ada, 1\.5, -20"'):
         read(ROWS, columns="x")
+
+
+@pytest.mark.parametrize("missing", ["-20", -20, [-20.0], ("-20", "none")])
+def test_a_lone_code_or_amount_needs_no_list(read, missing):
+    table = read("x,price\n2,-20\n0,2\n", amounts="price", missing=missing, drop_missing=True)
+    assert (table.values.tolist(), table.amounts["price"].values.tolist()) == ([[0]], [[2]])

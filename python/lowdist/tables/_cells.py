@@ -15,7 +15,7 @@ from lowdist.tables._sheet import Sheet
 from lowdist.tables._words import listed, quoted
 
 _EXACT_INTEGERS = 2**53
-_GREATEST_CODE = -9
+_GREATEST_CODE, _SAMPLE_ROWS = -9, 10_000
 
 
 def cell_error(sheet: Sheet, row: int, position: int, problem: str, advice: str) -> ValueError:
@@ -72,7 +72,8 @@ def complete_rows(
 def note_likely_codes(sheet: Sheet, values: NDArray[Any], names: list[str]) -> None:
     """Points out a number such as -999 that is repeated in a column with no other negative one."""
     found = defaultdict(list)
-    for name, column, least in zip(names, values.T, np.fmin.reduce(values), strict=True):
+    lows = np.fmin.reduce(values[:: 1 + len(values) // _SAMPLE_ROWS])
+    for name, column, least in zip(names, values.T, lows, strict=True):
         if -np.inf < least <= _GREATEST_CODE and least % 1 == 0:
             repeats = np.count_nonzero(column == least)
             if 1 < repeats == np.count_nonzero(column < 0) < len(column):

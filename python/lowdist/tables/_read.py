@@ -53,9 +53,9 @@ def read_table(
     columns: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] = (),
     geographic: bool = False,
-    amounts: Sequence[str] = (),
+    amounts: str | Sequence[str] = (),
     answers: Collection[str] = (),
-    missing: Sequence[str] = (),
+    missing: str | float | Sequence[str | float] = (),
     drop_missing: bool = False,
     decimal: Literal[".", ","] | None = None,
     delimiter: str | None = None,
@@ -89,8 +89,9 @@ def read_table(
         raise ValueError(f'decimal must be "." or ",", but it is {decimal!r}.')
     options = TextOptions(delimiter, encoding, header, first_line, last_line)
     sheet = read_sheet(path, options)
-    beside = {name: one_column(sheet, name) for name in amounts}
-    choice = _Choice(columns, exclude, [*beside.values()], geographic, answers, missing, decimal)
+    beside = {name: one_column(sheet, name) for name in _as_texts(amounts)}
+    codes = _as_texts(missing)
+    choice = _Choice(columns, exclude, [*beside.values()], geographic, answers, codes, decimal)
     told = len(sheet.notices)
     values, names, sources, numbers, left_out = _read_columns(sheet, choice)
     untold, count = len(sheet.notices), len(sheet)
@@ -165,6 +166,11 @@ def _read_columns(
     if codes:
         values = np.where(is_code(values, codes), np.nan, values)
     return values, names, sources, {i: numbers[i] for i in positions if i in numbers}, left_out
+
+
+def _as_texts(given: str | float | Sequence[str | float]) -> list[str]:
+    """A lone text must not be taken letter by letter."""
+    return [str(item) for item in np.atleast_1d(np.array(given, object))]
 
 
 def _without(sheet: Sheet, values: NDArray[Any], rows: list[int]) -> NDArray[Any]:

@@ -18,9 +18,9 @@ _SUM_WORDS = "totals?|totale|totaal|sum|summe|somme|gesamt|insgesamt|итого|
 _SUMMARY_LABEL = re.compile(rf"(?i)(grand |overall )?({_SUM_WORDS}|average|mean):?")
 _MENTIONS_A_SUM = re.compile(rf"(?i)\b({_SUM_WORDS})\b")
 _SUBTOTAL = rf"(sub|zwischen)?({_SUM_WORDS}|ergebnis)"
-# These two are for Arrow, in which \b knows only ASCII letters.
-_MENTIONS_A_SUBTOTAL = rf"(?i)(^|\PL){_SUBTOTAL}(\PL|$)"
-_SUBTOTAL_LABEL = rf"(?i)^\PL*(sub\PL|grand )?{_SUBTOTAL}\PL*$"
+# These two are for Arrow, whose \b fails beside other alphabets.
+_MENTIONS_A_SUBTOTAL = rf"(?i)(^|[^a-z]){_SUBTOTAL}([^a-z]|$)"
+_SUBTOTAL_LABEL = rf"(?i)^[^a-z]*(sub[^a-z]|grand )?{_SUBTOTAL}[^a-z]*$"
 _MOST_SUMMARY_ROWS = _MOST_LEVELS = 4
 _FEWEST_ROWS_OF_A_TOTAL = 6  # Among fewer, one row may well be the sum of the others by chance.
 
@@ -72,9 +72,12 @@ def _sum_up_a_run(
         sums = np.add.reduceat(np.where(known, values, 0), starts)
         sizes = np.add.reduceat(~is_labelled, starts, dtype=np.int64)
         for side in (slice(-1), slice(1, None)):
-            adding_up = (np.isclose(claimed, sums[side], 1e-3, 0) & (claimed != 0)).sum(axis=1)
-            # Rates do not add up. But a label may be a name, and two rows may agree in part.
-            needed = np.where(sizes[side] == 1, filled, np.where(is_plain, 1, filled / 2))
+            # Cells may be rounded, and rates do not add up. But a label may be a name, and
+            # neighbouring rows are often alike, so the total of one row must repeat it exactly.
+            is_lone = sizes[side] == 1
+            is_close = np.isclose(claimed, sums[side], 1e-3 * ~is_lone[:, np.newaxis], 0)
+            adding_up = (is_close & (claimed != 0)).sum(axis=1)
+            needed = np.where(is_lone, filled, np.where(is_plain, 1, filled / 2))
             found |= (adding_up > 0) & (adding_up >= needed)
     return found
 
