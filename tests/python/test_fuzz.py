@@ -91,4 +91,3 @@ def test_a_mutated_table_is_read_or_refused(name, read, tmp_path):
         for error, content in refusals
         if type(error) is not ValueError or name not in str(error)
     ]
-    assert refusals

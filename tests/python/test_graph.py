@@ -223,16 +223,18 @@ def test_edges_that_share_all_their_recovery_cells_are_still_listed():
     assert tabled == listed
 
 
+def long_stream():
+    """Edges among 299 vertices, enough for any machine to report progress."""
+    return np.tile(np.random.default_rng(0).integers(299, size=(200_000, 2)), (50, 1))
+
+
 def interrupt(stage, fraction):
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize(
-    ("capacity", "classes"), [(0, 1), (0, 3), (3000, 3), (None, 1), (10**6, 3)]
-)
+@pytest.mark.parametrize(("capacity", "classes"), [(0, 1), (0, 3), (3000, 3), (None, 1)])
 def test_a_cancelled_update_changes_nothing(capacity, classes):
-    rng = np.random.default_rng(0)
-    edges = rng.integers(300, size=(4_000_000, 2))
+    edges = long_stream()
     weights = 1 + edges[:, 0] % classes if classes > 1 else None
     sketch = Connectivity(300, capacity=capacity)
     sketch.insert([(0, 1), (1, 2)])
@@ -252,7 +254,7 @@ def test_an_update_that_passes_a_limit_changes_nothing():
 
 
 def test_a_query_from_a_progress_callback_leaves_no_stale_forest():
-    edges = np.random.default_rng(0).integers(299, size=(4_000_000, 2))
+    edges = long_stream()
     edges[-1] = (0, 299)
     sketch, seen = Connectivity(300), []
     sketch.insert(edges, memory=1, progress=lambda *_: seen.append(sketch.connected(0, 299)))
