@@ -6,16 +6,16 @@
 // With copies, only the presence of a name counts. Write the second string after the first, copying
 // each subtree that is already there, and then remove the first in the same way. Each of the two
 // takes one step, and two more for each name that only it has. Reversals at most double that.
+#include "core/strings.h"
 #include "embed/parsing.h"
 #include "embed/vectors.h"
 #include "kernels/dispatch.h"
 #include "kernels/sort.h"
-#include "search/strings/alphabet.h"
 
 namespace lowdist::embed {
 
 Embedding block_edit(StringsView strings, BlockEdits edits, const RunOptions& run) {
-  search::check_strings(strings, "strings");
+  check_strings(strings, "strings");
   check_size(2.0 * static_cast<double>(strings.code_points.size()), "Use shorter strings");
   kernels::choose_kernels();
   Executor executor(run);

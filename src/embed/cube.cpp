@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "search/point_sets.h"
+#include "core/point_sets.h"
 
 namespace lowdist::embed {
 
 Cube bounding_cube(const PointSetsView& sets, const RunOptions& run) {
   Executor executor(run);
-  search::check_point_sets(sets, "sets", executor);
+  check_point_sets(sets, "sets", executor);
   if (sets.size() == 0) fail("there are no sets");
   Cube cube{std::vector(sets.points.columns(), kInfinity), 0.0};
   std::vector<double> high(cube.low.size(), -kInfinity);
@@ -28,7 +28,7 @@ Cube bounding_cube(const PointSetsView& sets, const RunOptions& run) {
 }
 
 void check_sets_in(const Cube& cube, const PointSetsView& sets, Executor& executor) {
-  search::check_point_sets(sets, "sets", executor);
+  check_point_sets(sets, "sets", executor);
   if (!(cube.width >= 1e-250 && cube.width <= 1e250)) {
     fail("the box must be from 1e-250 to 1e250 wide, but it is {}. Scale the data", cube.width);
   }

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/strings.h"
 #include "embed/vectors.h"
-#include "search/strings/alphabet.h"
 
 namespace lowdist::embed {
 namespace {
@@ -14,7 +14,7 @@ using String = std::span<const std::uint32_t>;
 constexpr std::uint32_t kPadding = 0x110000;
 
 void check_lengths(StringsView strings, std::size_t length, std::size_t most) {
-  search::check_strings(strings, "strings");
+  check_strings(strings, "strings");
   if (length < 1 || length > most) fail("length must be from 1 to {}, but it is {}", most, length);
   for (std::size_t row = 0; row < strings.size(); ++row) {
     if (strings[row].size() <= length) continue;

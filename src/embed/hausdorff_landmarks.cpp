@@ -2,10 +2,10 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/point_sets.h"
 #include "embed/landmarks.h"
 #include "embed/vectors.h"
 #include "neighbors/space.h"
-#include "search/point_sets.h"
 
 namespace lowdist::embed {
 namespace {
@@ -17,7 +17,7 @@ neighbors::Space space_of(const PointSetsView& sets, std::optional<PointsView> l
         "cosine distance breaks the triangle inequality, so landmarks do not bound it. "
         "Scale the rows to length 1 and use Euclidean distance");
   }
-  search::check_point_sets(sets, "sets", executor);
+  check_point_sets(sets, "sets", executor);
   if (sets.size() == 0) fail("there are no sets");
   return {sets.points, landmarks, metric, executor, {"the sets' joined rows", "landmarks"}};
 }

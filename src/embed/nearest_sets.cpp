@@ -5,12 +5,12 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/point_sets.h"
 #include "embed/landmarks.h"
 #include "kernels/distance.h"
 #include "lowdist/hausdorff.h"
+#include "neighbors/filter_verify.h"
 #include "neighbors/space.h"
-#include "search/filter_verify.h"
-#include "search/point_sets.h"
 
 namespace lowdist {
 namespace {
@@ -52,7 +52,7 @@ struct Comparison {
   HausdorffOptions indexed;
 };
 
-class HausdorffQuery final : public search::BoundedQuery {
+class HausdorffQuery final : public neighbors::BoundedQuery {
  public:
   HausdorffQuery(const Comparison& all, std::size_t query) : all_(all), query_(query) {}
 
@@ -105,9 +105,9 @@ Neighbors nearest_sets_by_hausdorff(const PointSetsView& sets,
                                     const std::optional<PointSetsView>& queries, std::int64_t k,
                                     const KnnOptions& options) {
   Executor executor(options.run);
-  search::check_point_sets(sets, "sets", executor);
-  if (queries) search::check_point_sets(*queries, "queries", executor);
-  const search::BoundedSearch request{
+  check_point_sets(sets, "sets", executor);
+  if (queries) check_point_sets(*queries, "queries", executor);
+  const neighbors::BoundedSearch request{
       sets.size(), queries ? std::optional(queries->size()) : std::nullopt, k, "sets"};
   request.check();
   if (request.queries == 0) return {static_cast<std::size_t>(k), {}, {}};
@@ -127,7 +127,7 @@ Neighbors nearest_sets_by_hausdorff(const PointSetsView& sets,
       space, known, asked ? *asked : known, {.metric = options.metric, .run = options.run}};
   all.indexed.run.threads = 1;
   all.indexed.run.progress = [&](std::string_view, double) { executor.poll(); };
-  return search::nearest_by_bounds(
+  return neighbors::nearest_by_bounds(
       request, [&](std::size_t query) { return std::make_unique<HausdorffQuery>(all, query); },
       executor);
 }

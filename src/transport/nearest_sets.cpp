@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/point_sets.h"
 #include "kernels/distance.h"
 #include "lowdist/transport.h"
-#include "search/filter_verify.h"
-#include "search/point_sets.h"
+#include "neighbors/filter_verify.h"
 #include "transport/masses.h"
 #include "transport/rounds.h"
 #include "transport/slices.h"
@@ -87,7 +87,7 @@ struct Costs {
   long double unit;
 };
 
-class EmdQuery final : public search::BoundedQuery {
+class EmdQuery final : public neighbors::BoundedQuery {
  public:
   /// The query's masses count as `total`.
   EmdQuery(const Collection& sets, const Collection& queries, std::size_t query, long double total,
@@ -185,9 +185,9 @@ Neighbors nearest_sets_by_emd(const PointSetsView& sets,
                               const NearestEmdOptions& options) {
   using namespace transport;
   Executor executor(options.run);
-  search::check_point_sets(sets, "sets", executor);
-  if (queries) search::check_point_sets(*queries, "queries", executor);
-  const search::BoundedSearch search{
+  check_point_sets(sets, "sets", executor);
+  if (queries) check_point_sets(*queries, "queries", executor);
+  const neighbors::BoundedSearch search{
       sets.size(), queries ? std::optional(queries->size()) : std::nullopt, k, "sets"};
   search.check();
   if (search.queries == 0) return {static_cast<std::size_t>(k), {}, {}};
@@ -209,7 +209,7 @@ Neighbors nearest_sets_by_emd(const PointSetsView& sets,
     return std::make_unique<EmdQuery>(
         items, askers, query, is_unit ? 1.0L : total_of(askers.masses(query)), costs, executor);
   };
-  return search::nearest_by_bounds(search, make_query, executor);
+  return neighbors::nearest_by_bounds(search, make_query, executor);
 }
 
 }  // namespace lowdist

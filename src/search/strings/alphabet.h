@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "lowdist/strings.h"
@@ -13,10 +12,6 @@ namespace lowdist::search {
 /// A code point's number in an Alphabet.
 using Symbol = std::uint32_t;
 using Text = std::span<const Symbol>;
-
-/// Throws Error, calling the strings `name`, unless their offsets are in order and all is within
-/// the limits.
-void check_strings(StringsView strings, std::string_view name);
 
 /// Numbers the code points of some checked strings from 0, the commonest first. All other code
 /// points share the next number.

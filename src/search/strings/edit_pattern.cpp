@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/strings.h"
 #include "search/strings/band.h"
 
 namespace lowdist {
@@ -148,7 +149,7 @@ std::int64_t edit_distance(std::span<const std::uint32_t> first,
   for (const auto& [string, name] :
        {std::pair{first, "the first string"}, {second, "the second string"}}) {
     const std::array<std::int64_t, 2> offsets{0, std::ssize(string)};
-    search::check_strings({offsets, string}, name);
+    check_strings({offsets, string}, name);
   }
   Executor executor(options.run);
   const search::Alphabet alphabet(first);

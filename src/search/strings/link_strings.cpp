@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/fail.h"
+#include "core/strings.h"
 #include "search/link_source.h"
 #include "search/strings/edit_pattern.h"
 #include "search/strings/piece_index.h"

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "search/filter_verify.h"
+#include "core/strings.h"
+#include "neighbors/filter_verify.h"
 #include "search/strings/band.h"
 #include "search/strings/edit_pattern.h"
 #include "search/strings/sliced_strings.h"
@@ -96,10 +97,10 @@ class NearestStrings {
 
 Neighbors nearest_strings(StringsView strings, std::optional<StringsView> queries, std::int64_t k,
                           const EditOptions& options) {
-  search::check_strings(strings, "strings");
-  if (queries) search::check_strings(*queries, "queries");
-  search::BoundedSearch{strings.size(), queries ? std::optional(queries->size()) : std::nullopt, k,
-                        "strings"}
+  check_strings(strings, "strings");
+  if (queries) check_strings(*queries, "queries");
+  neighbors::BoundedSearch{strings.size(), queries ? std::optional(queries->size()) : std::nullopt,
+                           k, "strings"}
       .check();
   Executor executor(options.run);
   const search::SortedStrings sorted(strings, executor);

@@ -1,4 +1,4 @@
-#include "search/filter_verify.h"
+#include "neighbors/filter_verify.h"
 
 #include <algorithm>
 #include <mutex>
@@ -8,7 +8,7 @@
 #include "core/buffer.h"
 #include "core/fail.h"
 
-namespace lowdist::search {
+namespace lowdist::neighbors {
 namespace {
 
 /// A distance or its bound, and then the item, so that ties go to the lower one.
@@ -168,4 +168,4 @@ Neighbors nearest_by_bounds(const BoundedSearch& search, const QueryMaker& make_
   return result;
 }
 
-}  // namespace lowdist::search
+}  // namespace lowdist::neighbors

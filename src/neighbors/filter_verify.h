@@ -12,7 +12,7 @@
 #include "core/executor.h"
 #include "lowdist/knn.h"
 
-namespace lowdist::search {
+namespace lowdist::neighbors {
 
 /// One query against items whose distances are costly, but have cheap lower bounds. A bound must
 /// allow for rounding: it may never be above what `distance` returns. One thread uses each object.
@@ -49,4 +49,4 @@ using QueryMaker = std::function<std::unique_ptr<BoundedQuery>(std::size_t query
 Neighbors nearest_by_bounds(const BoundedSearch& search, const QueryMaker& make_query,
                             Executor& executor);
 
-}  // namespace lowdist::search
+}  // namespace lowdist::neighbors

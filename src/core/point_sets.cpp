@@ -1,4 +1,4 @@
-#include "search/point_sets.h"
+#include "core/point_sets.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "core/fail.h"
 
-namespace lowdist::search {
+namespace lowdist {
 namespace {
 
 /// What follows the set's name in an error, if anything is wrong with it.
@@ -58,4 +58,4 @@ void check_point_sets(const PointSetsView& sets, std::string_view name, Executor
   if (first_bad < sets.size()) fail("{}[{}]{}", name, first_bad, *fault(first_bad));
 }
 
-}  // namespace lowdist::search
+}  // namespace lowdist
