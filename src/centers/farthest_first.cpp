@@ -4,6 +4,7 @@
 
 #include "centers/assignment.h"
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "neighbors/traversal.h"
 
 namespace lowdist {
@@ -63,7 +64,7 @@ FarthestFirst farthest_first(PointsView points, std::int64_t k,
   const centers::Lengths lengths(balls.space(), options.metric);
   result.cost = result.radii.back();
   result.lower_bound = balls.space().distance(lengths.safely_times(0.5, pivots.radii.back()));
-  result.ratio = centers::ratio_of(result.cost, result.lower_bound);
+  result.ratio = ratio_of(result.cost, result.lower_bound);
   result.exact = result.cost == 0.0;
   return result;
 }

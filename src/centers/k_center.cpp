@@ -7,6 +7,7 @@
 #include "centers/polish.h"
 #include "centers/solvers.h"
 #include "core/fail.h"
+#include "core/ratio.h"
 
 namespace lowdist {
 namespace centers {

@@ -47,8 +47,4 @@ class Lengths {
 /// The largest key below `key`.
 inline double just_below(double key) { return std::nextafter(key, -kInfinity); }
 
-inline double ratio_of(double cost, double lower_bound) {
-  return cost == lower_bound ? 1.0 : cost / lower_bound;
-}
-
 }  // namespace lowdist::centers

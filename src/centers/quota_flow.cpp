@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/max_flow.h"
+#include "core/sort_unique.h"
 
 namespace lowdist::centers {
 
@@ -87,8 +88,7 @@ double least_reach(Problem& problem, std::span<const std::vector<NearRow>> optio
       if (near.key <= reach) keys.push_back(near.key);
     }
   }
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  sort_unique(keys);
   return *std::partition_point(keys.begin(), keys.end() - 1, [&](double key) {
     return !match(problem, options, slots, key).found;
   });

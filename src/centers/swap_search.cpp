@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/shuffle.h"
+
 namespace lowdist::centers {
 namespace {
 
@@ -112,10 +114,7 @@ std::vector<Id> SwapSearch::sample_candidates(Id target) {
     const Id row = incidence_.candidates()[link.other];
     if (link.key < limit && size_keys_[row] < goal_ && !is_frozen(row)) rows.push_back(row);
   }
-  for (std::size_t index = 0; index < std::min(rows.size(), kCandidatesPerStep); ++index) {
-    std::swap(rows[index], rows[index + random_.below(rows.size() - index)]);
-  }
-  rows.resize(std::min(rows.size(), kCandidatesPerStep));
+  keep_random(rows, kCandidatesPerStep, random_);
   return rows;
 }
 

@@ -1,5 +1,7 @@
 #include "distributed/assign.h"
 
+#include "core/ratio.h"
+
 namespace lowdist::distributed {
 namespace {
 
@@ -40,7 +42,7 @@ Centers report_centers(const Job& job, const Block& centers, std::vector<double>
   result.cost = cost;
   result.lower_bound = lower_bound;
   result.exact = cost <= lower_bound;
-  result.ratio = result.exact ? 1.0 : cost / lower_bound;
+  result.ratio = result.exact ? 1.0 : ratio_of(cost, lower_bound);
   return result;
 }
 

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "core/sort_unique.h"
 #include "core/union_find.h"
 #include "distributed/survey.h"
 
@@ -77,8 +78,7 @@ class Departures {
       }
     }
     for (std::vector<Id>& rows : rows_) {
-      std::ranges::sort(rows);
-      rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+      sort_unique(rows);
     }
     return std::move(rows_);
   }

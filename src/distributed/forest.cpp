@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "core/sort_unique.h"
 #include "linkage/raw_tree.h"
 
 namespace lowdist::distributed {
 
 void Forest::span(std::vector<Link> links) {
   for (const Link& link : links) ids.insert(ids.end(), {link.low, link.high});
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  sort_unique(ids);
   std::sort(links.begin(), links.end());
   Numbering place(ids.size());
   for (const std::int64_t id : ids) place(id);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/sort_unique.h"
 #include "distributed/assign.h"
 #include "lowdist/farthest_first.h"
 #include "neighbors/index.h"
@@ -40,8 +41,7 @@ struct ChooseCoreset {
     std::vector<Id> rows(picks.begin(), picks.end());
     if (!block.tags.empty())
       add_stand_ins(block, nearest_picks(block.view(), picks, metric, task.run), rows);
-    std::ranges::sort(rows);
-    rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+    sort_unique(rows);
     task.emit(block.select(rows));
   }
 

@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/arguments.h"
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "distributed/survey.h"
 #include "lowdist/distributed_transport.h"
 #include "lowdist/transport.h"
@@ -265,7 +267,7 @@ EmdInterval bound_by_cells(const std::array<Side, 2>& sides, const EmdOptions& o
         std::max({0.0, plan.lower_bound - moved - kRounding * terms,
                   scales[0] * first.value - scales[1] * second.value - kRounding * terms});
   }
-  result.ratio = result.cost == 0.0 ? 1.0 : result.cost / result.lower_bound;
+  result.ratio = ratio_of(result.cost, result.lower_bound);
   result.exact = result.ratio <= 1.0 + kExactTransportGap;
   result.landmarks = {masses[0].size(), masses[1].size()};
   return result;
@@ -277,9 +279,7 @@ EmdInterval emd(Cluster& cluster, Data first, Data second, const EmdOptions& opt
   if (options.metric == Metric::cosine) {
     fail("the bounds need the triangle inequality, which cosine distance lacks");
   }
-  if (!(options.eps >= 0.0 && std::isfinite(options.eps))) {
-    fail("eps must be a finite number, 0 or more, but it is {}", options.eps);
-  }
+  check_eps(options.eps);
   const std::size_t most = options.max_landmarks;
   if (most < 1 || most > kMaxRows) {
     fail("max_landmarks must be from 1 to {}, but it is {}", kMaxRows, most);

@@ -4,6 +4,7 @@
 // nearly all of it, unless it shares a bucket with a value of the other set.
 #include <cmath>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 #include "embed/cube.h"
 #include "embed/vectors.h"
@@ -99,9 +100,7 @@ Embedding hausdorff(const PointSetsView& sets, const HausdorffGrids& grids, cons
   constexpr std::size_t kMostHashes = 64;
   Executor executor(run);
   check_sets_in(grids.cube, sets, executor);
-  if (!(grids.eps > 0.0 && grids.eps < 1.0)) {
-    fail("eps must be above 0 and below 1, but it is {}", grids.eps);
-  }
+  check_fraction("eps", grids.eps);
   if (!(grids.resolution >= 1e-9 * grids.cube.width && grids.resolution <= grids.cube.width)) {
     fail("resolution must be from a billionth to all of the box's width, {}, but it is {}",
          grids.cube.width, grids.resolution);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/random.h"
+#include "core/shuffle.h"
 #include "facility/strategies.h"
 #include "facility/subproblems.h"
 #include "lowdist/knn.h"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <queue>
 
+#include "core/sort_unique.h"
 #include "facility/box_load.h"
 #include "facility/pricing.h"
 #include "facility/strategies.h"

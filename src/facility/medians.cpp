@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "facility/pricing.h"
+#include "facility/sum_over.h"
 #include "kernels/distance.h"
 #include "lowdist/knn.h"
 

@@ -122,32 +122,6 @@ class Stall {
   double last_progress_ = kInfinity;
 };
 
-/// Adds up `term(index)` in an order that does not depend on the thread count.
-template <class Term>
-auto sum_over(std::size_t count, Executor& executor, const Term& term) {
-  using Sum = decltype(term(count));
-  std::vector<Sum> sums(divide_up(count, kLightBlock));
-  executor.for_blocks(count, kLightBlock, [&](std::size_t begin, std::size_t end) {
-    Sum sum{};
-    for (std::size_t index = begin; index < end; ++index) sum += term(index);
-    sums[begin / kLightBlock] = sum;
-  });
-  Sum total{};
-  for (const Sum& sum : sums) total += sum;
-  return total;
-}
-
-inline void sort_unique(std::vector<Id>& items) {
-  std::ranges::sort(items);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-}
-
-inline void shuffle(std::span<Id> items, Random& random) {
-  for (std::size_t count = items.size(); count > 1; --count) {
-    std::swap(items[count - 1], items[random.below(count)]);
-  }
-}
-
 /// The sum of the `count` largest values, which it reorders.
 double sum_of_largest(std::span<double> values, std::size_t count);
 

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "facility/box_search.h"
+#include "facility/sum_over.h"
 
 namespace lowdist::facility {
 namespace {

@@ -129,11 +129,6 @@ std::string_view placement_name(Placement placement) {
   return kPlacementNames.at(static_cast<std::size_t>(placement));
 }
 
-void facility::check_eps(double eps) {
-  if (!(eps >= 0.0) || std::isinf(eps))
-    fail("eps must be a finite number, 0 or more, but it is {}", eps);
-}
-
 PointsView facility::candidates_of(PointsView points, const FacilityProblem& problem) {
   return problem.placement == Placement::sites ? as_points(problem.sites, points.columns())
                                                : points;

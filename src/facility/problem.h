@@ -7,8 +7,6 @@ namespace lowdist::facility {
 /// Throws Error, naming the argument and the row, unless the problem makes sense for these points.
 void check_problem(PointsView points, const FacilityProblem& problem, Executor& executor);
 
-void check_eps(double eps);
-
 /// The given sites, or else the points.
 PointsView candidates_of(PointsView points, const FacilityProblem& problem);
 

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/shuffle.h"
+#include "core/sort_unique.h"
+
 namespace lowdist::facility {
 namespace {
 

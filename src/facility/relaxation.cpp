@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "facility/sum_over.h"
+
 namespace lowdist::facility {
 namespace {
 

@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/arguments.h"
 #include "core/fail.h"
+#include "core/ratio.h"
+#include "core/sort_unique.h"
 #include "facility/medians.h"
 #include "facility/problem.h"
 #include "facility/strategies.h"
@@ -261,7 +264,7 @@ void set_bound(Facilities& result, double lower_bound, DualWitness witness) {
   result.lower_bound = std::clamp(lower_bound, 0.0, result.cost);
   result.witness = result.lower_bound > 0.0 ? std::move(witness) : DualWitness();
   result.exact = result.lower_bound == result.cost;
-  result.ratio = result.exact ? 1.0 : result.cost / result.lower_bound;
+  result.ratio = ratio_of(result.cost, result.lower_bound);
 }
 
 }  // namespace facility

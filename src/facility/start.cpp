@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "facility/sum_over.h"
+
 namespace lowdist::facility {
 namespace {
 

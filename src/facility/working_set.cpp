@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "core/sort_unique.h"
 #include "facility/pricing.h"
 #include "facility/refine.h"
 #include "facility/strategies.h"

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/number_sets.h"
 #include "graph/checks.h"
 
 namespace lowdist::graph {
@@ -109,26 +110,6 @@ Graph simplified(GraphView graph, const RunOptions& run) {
     }
   }
   return result;
-}
-
-std::vector<std::int64_t> number_sets(UnionFind& sets, std::size_t count) {
-  std::vector<std::int64_t> labels(count, -1);
-  std::int64_t next = 0;
-  for (Id member = 0; member < count; ++member) {
-    std::int64_t& label = labels[sets.find(member)];
-    if (label < 0) label = next++;
-    labels[member] = label;
-  }
-  return labels;
-}
-
-std::vector<Id> random_order(std::size_t count, Random& random) {
-  std::vector<Id> order(count);
-  for (Id item = 0; item < count; ++item) {
-    order[item] = item;
-    std::swap(order[item], order[random.below(item + 1)]);
-  }
-  return order;
 }
 
 }  // namespace lowdist::graph

@@ -50,12 +50,6 @@ class Adjacency {
   double heaviest_ = 0.0;
 };
 
-/// Numbers the sets in the order of their first members.
-std::vector<std::int64_t> number_sets(UnionFind& sets, std::size_t count);
-
-/// The numbers below `count`, in random order.
-std::vector<Id> random_order(std::size_t count, Random& random);
-
 /// Lets a serial loop of cheap steps be cancelled.
 inline void poll_at(std::size_t step, Executor& executor) {
   if (step % kLightBlock == 0) executor.poll();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/number_sets.h"
 #include "graph/adjacency.h"
 #include "graph/checks.h"
 #include "graph/connectivity_state.h"

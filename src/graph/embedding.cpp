@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/shuffle.h"
 #include "graph/checks.h"
 #include "graph/frontier.h"
 #include "kernels/dispatch.h"

@@ -2,6 +2,7 @@
 // left get pruned labels, and each bypassed vertex then merges those of its two neighbours.
 #include <atomic>
 
+#include "core/shuffle.h"
 #include "graph/labels.h"
 #include "graph/pruned_labels.h"
 

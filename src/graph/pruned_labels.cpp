@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/shuffle.h"
 #include "graph/frontier.h"
 
 namespace lowdist::graph {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/shuffle.h"
 #include "graph/frontier.h"
 #include "graph/labels.h"
 

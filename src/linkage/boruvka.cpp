@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "core/number_sets.h"
 #include "linkage/forest.h"
 
 namespace lowdist::boruvka {
@@ -190,12 +191,7 @@ void connect(Index& index, Candidates& candidates, std::span<PackedEdge> edges,
 void connect_pieces(Index& index, Candidates& candidates, UnionFind& pieces,
                     std::span<PackedEdge> edges, Executor& executor) {
   Buffer<Id> labels(index.members() + 1, kNoId);
-  Id count = 0;
-  for (Id point = 0; point < index.members(); ++point) {
-    Id& label = labels[pieces.find(point)];
-    if (label == kNoId) label = count++;
-    labels[point] = label;
-  }
+  const Id count = number_sets(pieces, labels.slice(0, index.members()));
   finish(index, candidates, {index, candidates, 0, std::move(labels), count, executor}, edges,
          executor);
 }

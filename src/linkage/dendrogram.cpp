@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/number_sets.h"
 #include "linkage/merges.h"
 #include "linkage/tree_options.h"
 
@@ -16,12 +17,7 @@ Clustering cut_after(TreeView tree, std::size_t merges) {
   replay_merges(tree, merges, sets, [](auto...) {});
 
   Clustering clustering{result_vector<std::int64_t>(rows), 0, false};
-  Buffer<Id> labels(rows, kNoId);
-  for (Id row = 0; row < rows; ++row) {
-    Id& label = labels[sets.find(row)];
-    if (label == kNoId) label = static_cast<Id>(clustering.clusters++);
-    clustering.labels[row] = label;
-  }
+  clustering.clusters = number_sets(sets, std::span(clustering.labels));
   clustering.tied = merges > 0 && merges < tree.weights.size() &&
                     tree.weights[merges - 1] == tree.weights[merges];
   return clustering;

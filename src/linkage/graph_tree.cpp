@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/sort_unique.h"
 #include "core/union_find.h"
 #include "linkage/boruvka.h"
 #include "neighbors/calibration.h"
@@ -95,8 +96,7 @@ class GraphForest {
         const std::vector<GraphEdge> found = nearest_outside(seekers);
         bridges.insert(bridges.end(), found.begin(), found.end());
         std::ranges::transform(found, seekers.begin(), &GraphEdge::second);
-        std::ranges::sort(seekers);
-        seekers.erase(std::unique(seekers.begin(), seekers.end()), seekers.end());
+        sort_unique(seekers);
       }
       std::ranges::stable_sort(bridges, {}, &GraphEdge::weight);
       for (const GraphEdge& edge : bridges) add(edge);

@@ -4,14 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 
 namespace lowdist {
 
 inline void check_tree_options(double eps, std::int64_t min_samples, std::size_t rows) {
-  if (!(eps >= 0.0 && std::isfinite(eps))) {
-    fail("eps must be a finite number, 0 or more, but it is {}", eps);
-  }
+  check_eps(eps);
   if (min_samples < 1 || static_cast<std::size_t>(min_samples) > rows) {
     fail("min_samples must be from 1 to the number of rows, {}, but it is {}", rows, min_samples);
   }

@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "core/random.h"
+#include "core/shuffle.h"
 #include "sketch/settled_cells.h"
 
 namespace lowdist::neighbors {
@@ -164,12 +165,8 @@ std::vector<Id> held_out_members(const Index& index, double recall, std::uint64_
     if (sketch::is_held_out(index.row(member))) members.push_back(member);
   }
   const auto wanted = static_cast<std::size_t>(std::clamp(40.0 / (1.0 - recall), 2400.0, 48000.0));
-  const std::size_t count = std::min(wanted, members.size());
   Random random(seed, members.size());
-  for (std::size_t place = 0; place < count; ++place) {
-    std::swap(members[place], members[place + random.below(members.size() - place)]);
-  }
-  members.resize(count);
+  keep_random(members, wanted, random);
   return members;
 }
 

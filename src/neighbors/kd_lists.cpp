@@ -177,7 +177,7 @@ void list_range(const KdTree& tree, Id begin, Id end, std::size_t length, double
     search.run(first, lanes);
     for (Id lane = 0; lane < lanes; ++lane) {
       prover.submit(first + lane, {list, search.neighbors(lane, list)},
-                    neighbors::just_below(search.floor(lane)));
+                    neighbors::floor_under(search.floor(lane)));
     }
     if ((visits_since_poll += search.visits()) > kLightBlock) {
       executor.poll();

@@ -63,6 +63,6 @@ class ListProver {
 };
 
 /// A floor for keys that are known to be at least `key`, with nothing known of their rows.
-inline Reach just_below(double key) { return {key * (1.0 - 0x1p-50) - 0x1p-1020, 0}; }
+inline Reach floor_under(double key) { return {key * (1.0 - 0x1p-50) - 0x1p-1020, 0}; }
 
 }  // namespace lowdist::neighbors

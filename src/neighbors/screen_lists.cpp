@@ -161,7 +161,7 @@ class Shortlister {
       prover.submit(query, neighbors,
                     screen_.has_exact_bounds()
                         ? Reach{floor, last_point == kNoId ? kNoId : index_.row(last_point)}
-                        : just_below(floor / slack_ * (1.0 - Screen::kRounding)));
+                        : floor_under(floor / slack_ * (1.0 - Screen::kRounding)));
     }
   }
 

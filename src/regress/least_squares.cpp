@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 
+#include "core/arguments.h"
 #include "core/buffer.h"
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "kernels/dispatch.h"
 #include "regress/certificate.h"
 #include "regress/refine.h"
@@ -141,7 +143,7 @@ void Certificate::complete(LeastSquares& fit) const {
   fit.probable_bound = std::clamp(fit.probable_bound, fit.lower_bound, fit.cost);
   const double noise = 2 * rounding(fit.x.size() / bounds_.size()) * kernels::length(magnitudes_);
   fit.exact = fit.cost - fit.lower_bound <= 1e-9 * fit.cost + noise;
-  fit.ratio = fit.exact ? 1.0 : fit.lower_bound > 0.0 ? fit.cost / fit.lower_bound : kInfinity;
+  fit.ratio = fit.exact ? 1.0 : ratio_of(fit.cost, fit.lower_bound);
 }
 
 }  // namespace regress
@@ -162,9 +164,7 @@ LeastSquares least_squares(const DataMatrix& matrix, const DataMatrix& targets,
                            const LeastSquaresOptions& options) {
   using namespace regress;
   using Method = LeastSquaresMethod;
-  if (!(options.eps >= 0.0 && options.eps < kInfinity)) {
-    fail("eps must be 0 or a positive number, but it is {}", options.eps);
-  }
+  check_eps(options.eps);
   kernels::choose_kernels();
   const kernels::SerialBlas serial;
   Executor executor(options.run);

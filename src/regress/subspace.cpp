@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/arguments.h"
 #include "core/buffer.h"
 #include "core/fail.h"
 #include "core/random.h"
@@ -103,10 +104,8 @@ std::vector<double> SubspaceEmbedding::apply(const DataMatrix& matrix, std::uint
 
 std::int64_t embedding_rows(std::int64_t columns, double eps, double confidence) {
   if (columns < 1) fail("columns must be at least 1, but it is {}", columns);
-  if (!(eps > 0.0 && eps < 1.0)) fail("eps must lie between 0 and 1, but it is {}", eps);
-  if (!(confidence > 0.0 && confidence < 1.0)) {
-    fail("confidence must lie between 0 and 1, but it is {}", confidence);
-  }
+  check_fraction("eps", eps);
+  check_fraction("confidence", confidence);
   // Davidson and Szarek (2001): each extreme singular value passes this with half the risk.
   const double spread =
       std::sqrt(static_cast<double>(columns)) + std::sqrt(2 * std::log(2 / (1 - confidence)));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 #include "kernels/bits.h"
 #include "kernels/sort.h"
@@ -139,9 +140,7 @@ double BitSketch::flip_probability(double distance) const {
 }
 
 Estimates BitSketch::estimate(Sketches first, Sketches second, double confidence) const {
-  if (!(confidence > 0.0 && confidence < 1.0)) {
-    fail("confidence must be between 0 and 1, but it is {}", confidence);
-  }
+  check_fraction("confidence", confidence);
   const std::size_t firsts = impl_->count(first, "first");
   const std::size_t seconds = impl_->count(second, "second");
   if (firsts != seconds && firsts != 1 && seconds != 1) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 
 namespace lowdist::lsh {
@@ -18,9 +19,7 @@ OneProbeTable::Impl::Impl(const Items& items, const TableOptions& options, Execu
   if (!(options.eps >= 1e-6 && options.eps <= 1e6)) {
     fail("eps must be from 1e-6 to 1e6, but it is {}", options.eps);
   }
-  if (!(options.confidence > 0.0 && options.confidence < 1.0)) {
-    fail("confidence must be between 0 and 1, but it is {}", options.confidence);
-  }
+  check_fraction("confidence", options.confidence);
   if (options.size < 0) fail("the table's size must not be negative, but it is {}", options.size);
   data.sort_sets(executor);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/random.h"
+#include "core/shuffle.h"
 #include "kernels/dispatch.h"
 #include "kernels/distance.h"
 #include "sketch/cells.h"
@@ -190,11 +191,10 @@ std::optional<PrincipalMap> plan_projection(const Rows& rows, std::span<const Id
 
   const Index fit_rows = dwarfs(60.0, usual) ? kManyFitRows : kFitRows;
   Random random(seed, rows.dims);
-  std::vector<Id> chosen(std::min<std::size_t>(fit_rows + kTestRows, ids.size()));
-  for (std::size_t index = 0; index < chosen.size(); ++index) {
-    chosen[index] = ids[random.stratified(index, chosen.size(), ids.size())];
-    std::swap(chosen[index], chosen[random.below(index + 1)]);
-  }
+  const auto size = std::min<std::size_t>(fit_rows + kTestRows, ids.size());
+  const std::vector<Id> chosen = random_order(size, random, [&](std::size_t index) {
+    return ids[random.stratified(index, size, ids.size())];
+  });
   const kernels::SerialBlas serial;
   PrincipalMap map{typical_centre(rows, chosen), scaling, {}};
   const Sample sample = centred_sample(rows, chosen, map);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/sort_unique.h"
 #include "stream/heavy_table.h"
 #include "stream/vector_loops.h"
 
@@ -91,8 +92,7 @@ void HeavyTable::spell_keys(const std::vector<std::uint64_t>& finder,
       }
     }
   }
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  sort_unique(keys);
 }
 
 HeavyTable::Peeled HeavyTable::peel(const Counters& counters, Executor& executor) const {

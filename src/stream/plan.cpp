@@ -6,6 +6,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 #include "core/random.h"
 #include "kernels/dispatch.h"
@@ -117,9 +118,7 @@ void Counters::check_range() const {
 
 Plan::Plan(Kind kind, const Options& options, Shape shape)
     : kind(kind), options(options), shape(std::move(shape)), modulus(mark_modulus(options.seed)) {
-  if (!(options.eps > 0.0 && options.eps < 1.0)) {
-    fail("eps must be between 0 and 1, but it is {}", options.eps);
-  }
+  check_fraction("eps", options.eps);
   if (!(options.confidence >= 0.5 && options.confidence <= 0.999999999)) {
     fail("confidence must be from 0.5 to 0.999999999, but it is {}", options.confidence);
   }

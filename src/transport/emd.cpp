@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/arguments.h"
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "lowdist/transport.h"
 #include "neighbors/distinct.h"
 #include "transport/levels.h"
@@ -107,7 +109,7 @@ void set_bound(Transport& result, std::size_t dims) {
   sum -= terms * (0x1p-49L + count * std::numeric_limits<long double>::epsilon());
   sum *= 1.0L - static_cast<long double>(dims + 8) * 0x1p-52L;
   result.lower_bound = static_cast<double>(std::clamp<long double>(sum, 0.0L, result.cost));
-  result.ratio = result.cost == 0.0 ? 1.0 : result.cost / result.lower_bound;
+  result.ratio = ratio_of(result.cost, result.lower_bound);
   // A mass below the resolution is not moved in full, and the cost then falls short.
   result.exact =
       result.ratio <= 1.0 + kExactTransportGap && sum <= result.cost * (1.0L + kExactTransportGap);
@@ -115,9 +117,7 @@ void set_bound(Transport& result, std::size_t dims) {
 
 Transport solve(PointsView first, PointsView second, const TransportMasses& masses,
                 const TransportOptions& options) {
-  if (!(options.eps >= 0.0 && std::isfinite(options.eps))) {
-    fail("eps must be a finite number, 0 or more, but it is {}", options.eps);
-  }
+  check_eps(options.eps);
   Executor executor(options.run);
   if (first.rows() + second.rows() <= kSerialRows && first.columns() <= 16) {
     executor.use_one_thread();

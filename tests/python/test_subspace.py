@@ -109,7 +109,7 @@ def test_a_large_count_keeps_every_row_that_is_not_zero():
         (lambda: ld.SubspaceEmbedding(5, "cauchy", sparsity=1), "for the sparse method"),
         (lambda: ld.SubspaceEmbedding(5, "hadamard") @ np.ones(4), "cannot make 5 rows"),
         (lambda: ld.SubspaceEmbedding(1) @ [[1, 2], [3, np.nan]], "A, row 1, column 1: NaN"),
-        (lambda: ld.embedding_rows(5, 1), "eps must lie"),
+        (lambda: ld.embedding_rows(5, 1), "eps must be above 0"),
         (lambda: ld.lewis_weights(np.eye(2), 4), "p must be"),
         (lambda: ld.sample_rows(np.eye(2), 0), "count must be"),
         (lambda: ld.sample_rows(np.eye(2), 1) @ np.ones(3), "needs 2 rows"),

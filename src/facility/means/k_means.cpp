@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 #include "facility/means/fit.h"
 #include "facility/means/spectral_bound.h"
@@ -61,7 +62,7 @@ Facilities k_means(PointsView points, std::int64_t k, const FacilityOptions& opt
   if (problem.placement != Placement::anywhere || !problem.existing_rows.empty()) {
     return facility::solve(points, problem, options.eps, options.run);
   }
-  facility::check_eps(options.eps);
+  check_eps(options.eps);
   Executor executor(options.run);
   const neighbors::Space space(points, std::nullopt, Metric::euclidean, executor);
   const means::Means found =

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/shuffle.h"
 #include "lowdist/knn.h"
 #include "neighbors/index.h"
 
@@ -169,7 +170,7 @@ RoughSolution solve_roughly(const Demand& demand, double opening_cost, const Con
   RoughSolution rough{demand.clients(), {}, {}, {}, {}};
   Random random(context.run.seed, 4);
   std::vector<Id> order = rough.clients;
-  facility::shuffle(order, random);
+  shuffle(order, random);
   const std::vector<double> radii = paying_radii(demand, order, opening_cost, context);
   for (const Id row : rough.clients) rough.radii.push_back(radii[row]);
 

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/arguments.h"
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "kernels/dispatch.h"
 #include "kernels/symmetric.h"
 #include "regress/lowrank/factors.h"
@@ -179,9 +181,7 @@ LowRank low_rank(const DataMatrix& matrix, std::int64_t rank, const LowRankOptio
     fail("k must be from 1 to {}, since A is {} x {}, but it is {}", most, matrix.rows(),
          matrix.columns(), rank);
   }
-  if (!(options.eps >= 0.0 && options.eps < kInfinity)) {
-    fail("eps must be finite and at least 0, but it is {}", options.eps);
-  }
+  check_eps(options.eps);
 
   const auto operand = lowrank::make_operand(matrix, options.center, executor);
   LowRank result;
@@ -194,7 +194,8 @@ LowRank low_rank(const DataMatrix& matrix, std::int64_t rank, const LowRankOptio
       lowrank::best_factors(*operand, found.directions, terms, random, executor);
   result.cost = std::sqrt(lowrank::squared_error(*operand, factors, executor)) / operand->scale;
   result.lower_bound = std::min(std::sqrt(found.least_squared_error) / operand->scale, result.cost);
-  result.ratio = result.cost <= 1e-12 * result.norm ? 1.0 : result.cost / result.lower_bound;
+  result.ratio =
+      result.cost <= 1e-12 * result.norm ? 1.0 : ratio_of(result.cost, result.lower_bound);
   result.exact = result.ratio <= 1.0 + 1e-6;
   result.method = found.method;
 

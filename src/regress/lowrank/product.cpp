@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 #include "kernels/dispatch.h"
 #include "lowdist/low_rank.h"
@@ -80,11 +81,8 @@ double estimate_error(const DataMatrix& left, const DataMatrix& right, ConstBloc
 
 SketchedProduct sketch_product(const DataMatrix& left, const DataMatrix& right, double eps,
                                const ProductOptions& options) {
-  if (!(eps >= 0.0 && eps < kInfinity))
-    fail("eps must be finite and at least 0, but it is {}", eps);
-  if (!(options.confidence > 0.0 && options.confidence < 1.0)) {
-    fail("confidence must be between 0 and 1, but it is {}", options.confidence);
-  }
+  check_eps(eps);
+  check_fraction("confidence", options.confidence);
   if (left.rows() != right.rows()) {
     fail("the product is A.T @ B, so both need the same rows, but A is {} x {} and B is {} x {}{}",
          left.rows(), left.columns(), right.rows(), right.columns(),

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
 #include "regress/pursuit/problem.h"
@@ -119,7 +120,7 @@ BasisPursuit basis_pursuit(const Sensing& sensing, std::span<const double> y,
   } else {
     pursuit::solve(*sensor, y, options, result, executor);
   }
-  result.ratio = result.cost == 0.0 ? 1.0 : result.cost / result.lower_bound;
+  result.ratio = ratio_of(result.cost, result.lower_bound);
   result.exact = result.ratio <= 1.0 + pursuit::kExactGap;
   return result;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/ratio.h"
 #include "regress/passes.h"
 
 namespace lowdist::robust {
@@ -152,7 +153,7 @@ void certify(const Frame& frame, const Solution& solution, RobustFit& fit) {
   const double power = is_power ? *fit.loss.parameter : 1.0;
   fit.cost = std::pow(cost, power);
   fit.lower_bound = std::pow(bound * (1.0 - 0x1p-50), power);
-  fit.ratio = fit.exact ? 1.0 : fit.cost / fit.lower_bound;
+  fit.ratio = fit.exact ? 1.0 : ratio_of(fit.cost, fit.lower_bound);
   if (!std::isfinite(fit.cost) || (fit.cost < 1e-290 && slope > 0.0 && fit.cost != cost)) {
     fail("the summed loss is beyond the range of float64. Rescale b, or minimise the Orlicz norm");
   }

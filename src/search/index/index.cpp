@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/arguments.h"
 #include "core/fail.h"
 #include "search/index/contents.h"
 
@@ -31,9 +32,7 @@ std::size_t checked_k(const Contents& contents, std::int64_t k, Accuracy accurac
          k);
   }
   neighbors::check_recall(accuracy.recall);
-  if (!(accuracy.eps >= 0.0 && std::isfinite(accuracy.eps))) {
-    fail("eps must be a finite number, 0 or more, but it is {}", accuracy.eps);
-  }
+  check_eps(accuracy.eps);
   if (accuracy.eps > 0.0 && accuracy.recall < 1.0) {
     fail("give recall or eps, not both, but they are {} and {}", accuracy.recall, accuracy.eps);
   }

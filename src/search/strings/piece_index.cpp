@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/random.h"
+#include "core/sort_unique.h"
 
 namespace lowdist::search {
 namespace {
@@ -83,8 +84,7 @@ bool PieceIndex::candidates(Text query, Id end, std::size_t most, std::vector<Id
     }
   }
   if (places.size() > most) return false;
-  std::ranges::sort(places);
-  places.erase(std::unique(places.begin(), places.end()), places.end());
+  sort_unique(places);
   return true;
 }
 
