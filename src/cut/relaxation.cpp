@@ -7,7 +7,7 @@
 namespace lowdist::cut {
 namespace {
 
-using kernels::Symmetric;
+using kernels::Dense;
 
 constexpr std::size_t kBatchRows = 1024;
 constexpr int kSteps = 40;
@@ -23,19 +23,18 @@ double length_of(const double* vector) {
 }
 
 /// A diagonal that exceeds the matrix, with nearly the least sum.
-std::vector<double> dominating_diagonal(const Symmetric& matrix, Random random,
-                                        Executor& executor) {
+std::vector<double> dominating_diagonal(const Dense& matrix, Random random, Executor& executor) {
   // At the relaxation's optimum, the pull on each vector is the optimal dual value of its row.
   const std::vector<double> pulls = kernels::multiply(matrix, relax(matrix, random, executor));
-  std::vector<double> diagonal(matrix.size);
-  std::vector<double> scales(matrix.size);
-  for (std::size_t row = 0; row < matrix.size; ++row) {
+  std::vector<double> diagonal(matrix.rows);
+  std::vector<double> scales(matrix.rows);
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
     diagonal[row] = std::max(length_of(&pulls[row * kRank]), matrix(row, row));
     scales[row] = 1.0 / std::sqrt(diagonal[row]);
   }
-  Symmetric scaled = matrix;
-  for (std::size_t row = 0; row < matrix.size; ++row) {
-    for (std::size_t other = 0; other < matrix.size; ++other) {
+  Dense scaled = matrix;
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    for (std::size_t other = 0; other < matrix.rows; ++other) {
       scaled(row, other) *= scales[row] * scales[other];
     }
   }
@@ -47,29 +46,29 @@ std::vector<double> dominating_diagonal(const Symmetric& matrix, Random random,
 
 }  // namespace
 
-Symmetric distance_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
-  Symmetric matrix = kernels::key_matrix(rows, ids, executor);
+Dense distance_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
+  Dense matrix = kernels::key_matrix(rows, ids, executor);
   for (double& value : matrix.values) value = std::sqrt(value);
   return matrix;
 }
 
-Symmetric centred(Symmetric distances, std::span<const double> sums, double total) {
-  for (std::size_t row = 0; row < distances.size; ++row) {
+Dense centred(Dense distances, std::span<const double> sums, double total) {
+  for (std::size_t row = 0; row < distances.rows; ++row) {
     const double share = sums[row] / total;
-    for (std::size_t other = 0; other < distances.size; ++other) {
+    for (std::size_t other = 0; other < distances.rows; ++other) {
       distances(row, other) = share * sums[other] - distances(row, other);
     }
   }
   return distances;
 }
 
-std::vector<double> relax(const Symmetric& matrix, Random& random, Executor& executor) {
-  std::vector<double> vectors(matrix.size * kRank);
+std::vector<double> relax(const Dense& matrix, Random& random, Executor& executor) {
+  std::vector<double> vectors(matrix.rows * kRank);
   for (double& value : vectors) value = random.normal();
   // As the matrix is positive semidefinite, no step lowers the sum.
   for (int step = 0; step < kSteps; ++step) {
     vectors = kernels::multiply(matrix, vectors);
-    for (std::size_t row = 0; row < matrix.size; ++row) {
+    for (std::size_t row = 0; row < matrix.rows; ++row) {
       double* vector = &vectors[row * kRank];
       const double length = length_of(vector);
       for (std::size_t dim = 0; length > 0.0 && dim < kRank; ++dim) vector[dim] /= length;
@@ -100,7 +99,7 @@ Bound bound_cuts(const Rows& rows, const Sums& sums, std::uint64_t seed, Executo
       own_sums.push_back(sums.distances[order[rank]]);
     }
     const double share = std::accumulate(own_sums.begin(), own_sums.end(), 0.0) / total;
-    Symmetric matrix = centred(distance_matrix(rows, members, executor), own_sums, total);
+    Dense matrix = centred(distance_matrix(rows, members, executor), own_sums, total);
     // A row's errors together are less than this, so it covers them from the diagonal.
     for (std::size_t index = 0; index < members.size(); ++index) {
       matrix(index, index) += rounding * (1.0 + share) * own_sums[index];

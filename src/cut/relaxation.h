@@ -14,14 +14,13 @@ namespace lowdist::cut {
 /// The length of the unit vector that stands for a row's sign.
 inline constexpr std::size_t kRank = 12;
 
-kernels::Symmetric distance_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor);
+kernels::Dense distance_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor);
 
 /// The matrix K of MaxCut for some rows, given their summed distances and the sum of all.
-kernels::Symmetric centred(kernels::Symmetric distances, std::span<const double> sums,
-                           double total);
+kernels::Dense centred(kernels::Dense distances, std::span<const double> sums, double total);
 
 /// A unit vector for each row, so that the sum of K_ij v_i . v_j is nearly largest.
-std::vector<double> relax(const kernels::Symmetric& matrix, Random& random, Executor& executor);
+std::vector<double> relax(const kernels::Dense& matrix, Random& random, Executor& executor);
 
 /// As in MaxCut.
 struct Bound {

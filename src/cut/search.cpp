@@ -10,7 +10,7 @@
 namespace lowdist::cut {
 namespace {
 
-using kernels::Symmetric;
+using kernels::Dense;
 
 constexpr std::size_t kSampleRows = 1024;
 constexpr std::size_t kWaveringRowsOnASide = 256;
@@ -20,9 +20,9 @@ constexpr double kNoise = 1e-11;
 
 /// A cut of a few rows whose distances are at hand. Other rows may add to their field.
 struct SmallCut {
-  SmallCut(const Symmetric& matrix, Signs sides)
+  SmallCut(const Dense& matrix, Signs sides)
       : SmallCut(matrix, sides, kernels::multiply(matrix, sides)) {}
-  SmallCut(const Symmetric& matrix, Signs sides, std::vector<double> sums)
+  SmallCut(const Dense& matrix, Signs sides, std::vector<double> sums)
       : distances(matrix), signs(std::move(sides)), field(std::move(sums)) {}
 
   /// What moving a row across adds to the value.
@@ -36,7 +36,7 @@ struct SmallCut {
     for (std::size_t other = 0; other < line.size(); ++other) field[other] += change * line[other];
   }
 
-  const Symmetric& distances;
+  const Dense& distances;
   Signs signs;
   std::vector<double> field;
   double gained = 0.0;
@@ -72,8 +72,8 @@ Signs tabu_search(SmallCut cut, std::size_t patience, double noise, Random& rand
 }
 
 /// Rounds the relaxation along random directions, and improves each result.
-Signs cut_sample(const Symmetric& distances, Random& random, Executor& executor) {
-  const std::size_t count = distances.size;
+Signs cut_sample(const Dense& distances, Random& random, Executor& executor) {
+  const std::size_t count = distances.rows;
   const std::vector<double> sums = kernels::multiply(distances, Signs(count, 1.0));
   const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
   if (total == 0.0) return Signs(count, 1.0);
@@ -132,7 +132,7 @@ std::vector<Id> sample_rows(std::size_t rows, Random& random) {
 Signs best_of_all(const Rows& rows, Executor& executor) {
   std::vector<Id> all(rows.count);
   std::iota(all.begin(), all.end(), 0);
-  const Symmetric distances = distance_matrix(rows, all, executor);
+  const Dense distances = distance_matrix(rows, all, executor);
   SmallCut cut(distances, Signs(rows.count, 1.0));
   Signs best = cut.signs;
   double best_gain = 0.0;
@@ -174,7 +174,7 @@ void improve(const Rows& rows, Signs& signs, Sums& sums, Random& random, Executo
     executor.stage("moving rows across",
                    static_cast<double>(moves) / static_cast<double>(most_moves));
     const std::vector<Id> wavering = wavering_rows(signs, sums.field);
-    const Symmetric distances = distance_matrix(rows, wavering, executor);
+    const Dense distances = distance_matrix(rows, wavering, executor);
     const Signs better = tabu_search(
         {distances, gathered(signs, wavering), gathered(sums.field, wavering)}, 100, noise, random);
     std::vector<Id> moved;

@@ -15,7 +15,7 @@
 namespace lowdist {
 namespace {
 
-using kernels::Symmetric;
+using kernels::Dense;
 
 constexpr double kTolerance = 1e-9;
 constexpr std::size_t kMostBatchRows = 4096;
@@ -81,11 +81,11 @@ class Checker {
     return sums;
   }
 
-  Symmetric distances(std::span<const Id> members) {
-    Symmetric matrix =
-        brute_ ? Symmetric(members.size()) : kernels::key_matrix(rows_, members, executor_);
-    for (std::size_t row = 0; row < matrix.size; ++row) {
-      for (std::size_t other = 0; other < matrix.size; ++other) {
+  Dense distances(std::span<const Id> members) {
+    Dense matrix = brute_ ? Dense(members.size(), members.size())
+                          : kernels::key_matrix(rows_, members, executor_);
+    for (std::size_t row = 0; row < matrix.rows; ++row) {
+      for (std::size_t other = 0; other < matrix.rows; ++other) {
         matrix(row, other) =
             brute_ ? plain_distance(members[row], members[other]) : std::sqrt(matrix(row, other));
       }
@@ -98,7 +98,7 @@ class Checker {
   double enumerated() {
     std::vector<Id> all(rows_.count);
     std::iota(all.begin(), all.end(), 0);
-    const Symmetric matrix = distances(all);
+    const Dense matrix = distances(all);
     std::vector<double> values = {0.0};
     for (std::size_t last = 0; last + 1 < rows_.count; ++last) {
       for (std::size_t set = 0; set < std::size_t{1} << last; ++set) {
@@ -133,11 +133,11 @@ class Checker {
     if (members.size() > kMostBatchRows) {
       fail("batch {} has {} rows, but the limit is {}", batch, members.size(), kMostBatchRows);
     }
-    Symmetric slack = distances(members);
+    Dense slack = distances(members);
     double sum = 0.0;
-    for (std::size_t row = 0; row < slack.size; ++row) {
+    for (std::size_t row = 0; row < slack.rows; ++row) {
       double magnitude = 0.0;
-      for (std::size_t other = 0; other < slack.size; ++other) {
+      for (std::size_t other = 0; other < slack.rows; ++other) {
         const double product =
             sums_.distances[members[row]] / total_ * sums_.distances[members[other]];
         magnitude += slack(row, other) + product;

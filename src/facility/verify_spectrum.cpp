@@ -13,15 +13,15 @@
 namespace lowdist::verification {
 namespace {
 
-using kernels::Symmetric;
+using kernels::Dense;
 
 constexpr std::size_t kMostBatchRows = 4096;
 
 /// The capped squared distances of a batch, in the Space's units.
-Symmetric capped_keys(const Payers& payers, const neighbors::Space& space, std::span<const Id> rows,
-                      bool brute, Executor& executor) {
-  Symmetric keys =
-      brute ? Symmetric(rows.size()) : kernels::key_matrix(space.points(), rows, executor);
+Dense capped_keys(const Payers& payers, const neighbors::Space& space, std::span<const Id> rows,
+                  bool brute, Executor& executor) {
+  Dense keys =
+      brute ? Dense(rows.size(), rows.size()) : kernels::key_matrix(space.points(), rows, executor);
   const PlainDistances distance(payers.points, Metric::euclidean);
   std::vector<double> radii;
   for (const Id row : rows) radii.push_back(std::ldexp(payers.radii[row], 2 * space.exponent()));
@@ -39,26 +39,26 @@ Symmetric capped_keys(const Payers& payers, const neighbors::Space& space, std::
 
 /// Centres the keys as classical scaling does, and leaves out the k - 1 largest eigenvalues.
 /// The weights sum to one.
-double least_cost(Symmetric keys, const std::vector<double>& weights, std::size_t k,
+double least_cost(Dense keys, const std::vector<double>& weights, std::size_t k,
                   std::size_t columns, Executor& executor) {
-  std::vector<double> means(keys.size);
-  std::vector<double> roots(keys.size);
-  for (std::size_t row = 0; row < keys.size; ++row) {
+  std::vector<double> means(keys.rows);
+  std::vector<double> roots(keys.rows);
+  for (std::size_t row = 0; row < keys.rows; ++row) {
     means[row] = std::inner_product(weights.begin(), weights.end(), keys.row(row).begin(), 0.0);
     roots[row] = std::sqrt(weights[row]);
   }
   const double mean = std::inner_product(weights.begin(), weights.end(), means.begin(), 0.0);
   double norm = 0.0;
-  for (std::size_t row = 0; row < keys.size; ++row) {
+  for (std::size_t row = 0; row < keys.rows; ++row) {
     norm = std::max(norm,
                     roots[row] / 2.0 *
                         std::inner_product(roots.begin(), roots.end(), keys.row(row).begin(), 0.0));
-    for (std::size_t other = 0; other < keys.size; ++other) {
+    for (std::size_t other = 0; other < keys.rows; ++other) {
       keys(row, other) =
           (means[row] + means[other] - mean - keys(row, other)) * roots[row] * roots[other] / 2.0;
     }
   }
-  const double rounding = static_cast<double>(k * (keys.size + columns + 16)) * 0x1p-50 * norm;
+  const double rounding = static_cast<double>(k * (keys.rows + columns + 16)) * 0x1p-50 * norm;
   std::vector<double> values = kernels::eigenvalues(std::move(keys), executor);
   double cost = mean / 2.0 - rounding;
   for (; k > 1 && !values.empty() && values.back() > 0.0; --k, values.pop_back()) {

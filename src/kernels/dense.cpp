@@ -2,11 +2,8 @@
 
 #include <cblas.h>
 
-#include <atomic>
 #include <cmath>
 #include <vector>
-
-#include "lowdist/run.h"
 
 // LAPACK's Fortran interface, which OpenBLAS carries. Strings pass their lengths last.
 extern "C" {
@@ -19,13 +16,8 @@ void ssyevd_(const char* jobz, const char* uplo, const int* n, float* a, const i
              std::size_t jobz_length, std::size_t uplo_length);
 }
 
-namespace lowdist {
-namespace kernels {
+namespace lowdist::kernels {
 namespace {
-
-// No lock, which a fork could leave held. A race can only cost a call its BLAS threads.
-std::atomic<int> serial_users = 0;
-std::atomic<int> host_threads = 1;
 
 int as_int(Eigen::Index size) { return static_cast<int>(size); }
 
@@ -44,16 +36,6 @@ Matrix multiply(const MatrixView& left, const MatrixView& right, CBLAS_TRANSPOSE
 }
 
 }  // namespace
-
-SerialBlas::SerialBlas() {
-  if (serial_users++ > 0) return;
-  host_threads = openblas_get_num_threads();
-  openblas_set_num_threads(1);
-}
-
-SerialBlas::~SerialBlas() {
-  if (--serial_users == 0) openblas_set_num_threads(host_threads);
-}
 
 Matrix row_products(const MatrixView& left, const MatrixView& right) {
   return multiply(left, right, CblasTrans);
@@ -101,8 +83,4 @@ Matrix eigenvectors(Matrix symmetric) {
   return symmetric.colwise().reverse();
 }
 
-}  // namespace kernels
-
-std::string blas_kernels() { return openblas_get_corename(); }
-
-}  // namespace lowdist
+}  // namespace lowdist::kernels

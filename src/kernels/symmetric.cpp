@@ -14,19 +14,17 @@ extern "C" {
 void dlatrd_(const char* uplo, const int* n, const int* nb, double* a, const int* lda, double* e,
              double* tau, double* w, const int* ldw, std::size_t uplo_length);
 void dsterf_(const int* n, double* d, double* e, int* info);
-void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info,
-             std::size_t uplo_length);
 }
 
 namespace lowdist::kernels {
 
-Symmetric key_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
+Dense key_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
   Buffer<double> copy(ids.size() * rows.dims);
   for (std::size_t index = 0; index < ids.size(); ++index) {
     rows.read(ids[index], &copy[index * rows.dims]);
   }
   const Rows points(PointsView(copy.data(), ids.size(), rows.dims));
-  Symmetric matrix(ids.size());
+  Dense matrix(ids.size(), ids.size());
   Buffer<Line> columns(rows.dims);
   Buffer<Line> keys(ids.size());
   for_table_rows(0, ids.size(), [&](std::size_t first, std::size_t count) {
@@ -44,23 +42,21 @@ Symmetric key_matrix(const Rows& rows, std::span<const Id> ids, Executor& execut
   return matrix;
 }
 
-std::vector<double> multiply(const Symmetric& matrix, std::span<const double> columns) {
-  const auto size = static_cast<int>(matrix.size);
-  const auto width = static_cast<int>(columns.size() / matrix.size);
-  std::vector<double> product(columns.size());
-  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, width, size, 1.0,
-              matrix.values.data(), size, columns.data(), width, 0.0, product.data(), width);
-  return product;
+std::vector<double> multiply(const Dense& matrix, std::span<const double> columns) {
+  const std::size_t width = columns.size() / matrix.rows;
+  Dense product(matrix.rows, width);
+  multiply(matrix, Op::plain, {columns.data(), matrix.rows, width, width}, Op::plain, product);
+  return std::move(product.values);
 }
 
-std::vector<double> eigenvalues(Symmetric matrix, Executor& executor) {
+std::vector<double> eigenvalues(Dense matrix, Executor& executor) {
   // LAPACK's reduction to a tridiagonal matrix, a panel at a time so that it can be cancelled.
   constexpr int kWidth = 32;
-  const auto size = static_cast<int>(matrix.size);
-  std::vector<double> values(matrix.size);
-  std::vector<double> beside(matrix.size);
-  std::vector<double> reflectors(matrix.size);
-  std::vector<double> update(matrix.size * kWidth);
+  const auto size = static_cast<int>(matrix.rows);
+  std::vector<double> values(matrix.rows);
+  std::vector<double> beside(matrix.rows);
+  std::vector<double> reflectors(matrix.rows);
+  std::vector<double> update(matrix.rows * kWidth);
   for (int first = 0; first < size; first += kWidth) {
     const int rest = size - first;
     const int width = std::min(kWidth, rest);
@@ -72,24 +68,20 @@ std::vector<double> eigenvalues(Symmetric matrix, Executor& executor) {
                  size, &update[width], size, 1.0, &matrix(first + width, first + width), size);
     executor.poll();
   }
-  for (std::size_t row = 0; row < matrix.size; ++row) values[row] = matrix(row, row);
+  for (std::size_t row = 0; row < matrix.rows; ++row) values[row] = matrix(row, row);
   int info = 0;
   dsterf_(&size, values.data(), beside.data(), &info);
   if (info != 0) fail("LAPACK found no eigenvalues for a matrix of {} rows (code {})", size, info);
   return values;
 }
 
-bool is_positive_definite(Symmetric matrix) {
-  // Cholesky's rounding acts as a change of (size + 1) 2^-53 sqrt(a_ii a_jj) in each entry, which
+bool is_positive_definite(Dense matrix) {
+  // Cholesky's rounding acts as a change of (rows + 1) 2^-53 sqrt(a_ii a_jj) in each entry, which
   // this much of the diagonal outweighs.
-  const auto rows = static_cast<double>(matrix.size);
+  const auto rows = static_cast<double>(matrix.rows);
   const double kept = 1.0 - (rows + 1.0) * (rows + 1.0) * 0x1p-52;
-  for (std::size_t row = 0; row < matrix.size; ++row) matrix(row, row) *= kept;
-  const auto size = static_cast<int>(matrix.size);
-  int info = 0;
-  dpotrf_("L", &size, matrix.values.data(), &size, &info, 1);
-  // OpenBLAS lets a NaN through.
-  return info == 0 && std::isfinite(matrix.values.back());
+  for (std::size_t row = 0; row < matrix.rows; ++row) matrix(row, row) *= kept;
+  return cholesky(matrix);
 }
 
 }  // namespace lowdist::kernels

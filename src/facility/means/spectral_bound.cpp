@@ -17,7 +17,7 @@
 namespace lowdist::means {
 namespace {
 
-using kernels::Symmetric;
+using kernels::Dense;
 
 /// A batch loses about one row's cost for each centre, and some more to chance.
 constexpr std::size_t kBatchRowsPerCentre = 64;
@@ -25,12 +25,12 @@ constexpr std::size_t kLeastBatchRows = 512;
 constexpr int kMostDoublings = 16;
 
 /// Projects both sides of a matrix off a unit vector, and returns the vector's quadratic form.
-double deflate(Symmetric& matrix, const std::vector<double>& unit) {
+double deflate(Dense& matrix, const std::vector<double>& unit) {
   std::vector<double> image = kernels::multiply(matrix, unit);
   const double form = std::inner_product(unit.begin(), unit.end(), image.begin(), 0.0);
-  for (std::size_t row = 0; row < matrix.size; ++row) image[row] -= form / 2.0 * unit[row];
-  for (std::size_t row = 0; row < matrix.size; ++row) {
-    for (std::size_t other = 0; other < matrix.size; ++other) {
+  for (std::size_t row = 0; row < matrix.rows; ++row) image[row] -= form / 2.0 * unit[row];
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    for (std::size_t other = 0; other < matrix.rows; ++other) {
       matrix(row, other) -= image[row] * unit[other] + unit[row] * image[other];
     }
   }
@@ -109,7 +109,7 @@ class Prover {
   /// Doubles or halves the price while that raises the bound of a small batch.
   double best_price() {
     const std::vector<Id> members = dealt(0, batches_for(8 * k_));
-    const Symmetric keys = kernels::key_matrix(space_.points(), members, executor_);
+    const Dense keys = kernels::key_matrix(space_.points(), members, executor_);
     double price = solution_.cost / static_cast<double>(k_) / 4.0;
     double best = bound(members, keys, price);
     const auto improves = [&](double factor) {
@@ -125,7 +125,7 @@ class Prover {
     return price;
   }
 
-  double bound(std::span<const Id> members, Symmetric matrix, double price) {
+  double bound(std::span<const Id> members, Dense matrix, double price) {
     std::vector<double> roots;
     std::vector<double> radii;
     double mass = 0.0;
@@ -135,9 +135,9 @@ class Prover {
       mass += weight(row);
     }
     double norm = 0.0;
-    for (std::size_t row = 0; row < matrix.size; ++row) {
+    for (std::size_t row = 0; row < matrix.rows; ++row) {
       double row_norm = 0.0;
-      for (std::size_t other = 0; other < matrix.size; ++other) {
+      for (std::size_t other = 0; other < matrix.rows; ++other) {
         double& entry = matrix(row, other);
         entry = std::min(entry, radii[row] + radii[other]) * (-0.5 * roots[row] * roots[other]);
         row_norm -= entry;

@@ -64,10 +64,7 @@ double least_squared_error(const Operand& operand, std::span<const double> eigen
 std::vector<double> descending_eigenvalues(Dense gram, Executor& executor) {
   executor.stage("proving the lower bound");
   kernels::mirror(gram);
-  kernels::Symmetric symmetric(0);
-  symmetric.size = gram.rows;
-  symmetric.values = std::move(gram.values);
-  std::vector<double> values = kernels::eigenvalues(std::move(symmetric), executor);
+  std::vector<double> values = kernels::eigenvalues(std::move(gram), executor);
   std::ranges::reverse(values);
   return values;
 }

@@ -158,13 +158,13 @@ class LowRankChecker {
     return {sums[0], sums[0] - 2.0 * sums[1] + kept * kept};
   }
 
-  [[nodiscard]] kernels::Symmetric smaller_gram() const {
+  [[nodiscard]] Dense smaller_gram() const {
     constexpr std::size_t kRows = 256;
     const std::size_t side = std::min(matrix_.rows(), matrix_.columns());
     if (side > kMaxGramSide)
       fail("lower_bound is {}, but A is too large to have one", result_.lower_bound);
-    kernels::Symmetric gram(side);
-    const Block sums{gram.values.data(), side, side, side};
+    Dense gram(side, side);
+    const Block sums = gram;
     for (std::size_t first = 0; first < matrix_.rows(); first += kRows) {
       const Dense rows = centred_rows(first, std::min(first + kRows, matrix_.rows()));
       if (side == matrix_.columns()) kernels::add_gram(rows, sums);
