@@ -2,6 +2,7 @@
 // exact key, and the last bound in a list is a floor for every pair outside it.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "kernels/shortlist.h"
 #include "neighbors/list_prover.h"
@@ -17,6 +18,7 @@ using kernels::PerLane;
 using kernels::Survivor;
 using sketch::Range;
 using sketch::Screen;
+using Stop = sketch::QueryPanel::Stop;
 
 /// With slack, a pair ranks by the larger of its refined bound and its first bound times the slack.
 /// That is a bound on its key times the slack, and it does not depend on the order of the scan.
@@ -72,54 +74,32 @@ class Shortlister {
     lists.start(length_, caps);
   }
 
-  /// Scans a panel against the members from `first_panel` on. If `all` holds every member's lists,
-  /// `first_panel` is the panel itself, and each pair serves both of its ends.
-  void scan(Range own, std::size_t first_panel, PanelLists& lists,
-            std::span<PanelLists> all) const {
-    const auto& cells = screen_.cells();
-    const auto first_cell =
-        std::ranges::find_if(cells, [&](auto& cell) { return cell.panels.end > first_panel; });
-    sketch::QueryPanel panel(screen_, sketch::points_of(own));
-    kernels::QueryLimits limits{};
-    limits.least.fill(kFar);
-    PerLane<float> point_reaches{};
-    Buffer<Survivor> survivors(kPanel * kPanel);
-    load_reaches(lists, 0, limits.reach);
-    const float own_reach = std::ranges::max(limits.reach);
-
-    for (const auto& stop : panel.route(static_cast<std::size_t>(first_cell - cells.begin()))) {
-      const Screen::Cell& cell = cells[stop.cell];
-      const float cell_reach = all.empty() ? 0.0F : cell_reaches_[stop.cell];
-      if (stop.gap > std::max(own_reach, cell_reach)) continue;
-      load_reaches(lists, cell.points.begin, limits.reach);
-      const PerLane<float>& gaps = panel.approach(cell);
-      float nearest = kFar;
-      bool wanted = false;
-      for (std::size_t lane = 0; lane < own.size(); ++lane) {
-        limits.least[lane] = std::max(gaps[lane], stop.gap);
-        nearest = std::min(nearest, limits.least[lane]);
-        wanted |= limits.least[lane] <= limits.reach[lane];
+  /// Scans a panel against all members, for its own lists alone.
+  void scan(Range own, PanelLists& lists) const {
+    PanelScan scan(*this, own, lists);
+    const PerLane<float> no_reaches{};
+    for (const auto& stop : scan.route(0)) {
+      if (!scan.approach(stop, 0.0F)) continue;
+      const Range others = screen_.cells()[stop.cell].panels;
+      for (std::size_t other = others.begin; other < others.end; ++other) {
+        scan.sift(other, no_reaches, false);
       }
-      for (std::size_t entered = 0, other = std::max(cell.panels.begin, first_panel);
-           (wanted || nearest <= cell_reach) && other < cell.panels.end; ++other) {
-        if (!all.empty()) load_reaches(all[other], own.begin, point_reaches);
-        if (!wanted && nearest > std::ranges::max(point_reaches)) continue;
-        if (entered++ == 0) {
-          executor_.poll();
-          panel.enter(cell);
-        }
-        const Range points = screen_.panels()[other];
-        std::span<Survivor> found =
-            survivors.slice(0, kernels::sift_both_ways(panel.tile(other), limits,
-                                                       point_reaches.data(), survivors.data()));
-        if (points.begin == own.begin) found = without_repeats(found, !all.empty());
+    }
+  }
+
+  /// Scans a panel against itself and the later ones, and offers each pair to both of its ends.
+  void scan_both_ways(std::size_t panel, std::span<PanelLists> all) const {
+    const Range own = screen_.panels()[panel];
+    PanelScan scan(*this, own, all[panel]);
+    PerLane<float> point_reaches{};
+    for (const auto& stop : scan.route(panel)) {
+      if (!scan.approach(stop, cell_reaches_[stop.cell])) continue;
+      const Range others = screen_.cells()[stop.cell].panels;
+      for (std::size_t other = std::max(others.begin, panel); other < others.end; ++other) {
+        load_reaches(all[other], own.begin, point_reaches);
+        if (!scan.may_meet(point_reaches)) continue;
+        const std::span<Survivor> found = scan.sift(other, point_reaches, true);
         if (found.empty()) continue;
-        if (screen_.is_projected()) refine(found, own, points);
-        lists.offer(found, [&](const Survivor& pair) {
-          return std::pair(pair.lane, static_cast<Id>(points.begin + pair.point));
-        });
-        load_reaches(lists, cell.points.begin, limits.reach);
-        if (all.empty()) continue;
         all[other].offer(found, [&](const Survivor& pair) {
           return std::pair(pair.point, static_cast<Id>(own.begin + pair.lane));
         });
@@ -166,6 +146,88 @@ class Shortlister {
   }
 
  private:
+  /// One panel's way through the cells, on which it fills its lists.
+  class PanelScan {
+   public:
+    PanelScan(const Shortlister& lister, Range own, PanelLists& lists)
+        : lister_(lister),
+          screen_(lister.screen_),
+          own_(own),
+          lists_(lists),
+          panel_(screen_, sketch::points_of(own)) {
+      limits_.least.fill(kFar);
+      lister_.load_reaches(lists_, 0, limits_.reach);
+      first_reach_ = std::ranges::max(limits_.reach);
+    }
+
+    /// The cells with a panel from `first_panel` on, the nearest first.
+    [[nodiscard]] std::vector<Stop> route(std::size_t first_panel) {
+      const auto& cells = screen_.cells();
+      const auto first =
+          std::ranges::find_if(cells, [&](auto& cell) { return cell.panels.end > first_panel; });
+      return panel_.route(static_cast<std::size_t>(first - cells.begin()));
+    }
+
+    /// Whether a query may reach into the cell, or a point of it with `cell_reach` may reach back.
+    bool approach(const Stop& stop, float cell_reach) {
+      if (stop.gap > std::max(first_reach_, cell_reach)) return false;
+      cell_ = &screen_.cells()[stop.cell];
+      lister_.load_reaches(lists_, cell_->points.begin, limits_.reach);
+      const PerLane<float>& gaps = panel_.approach(*cell_);
+      float nearest = kFar;
+      bool wanted = false;
+      for (std::size_t lane = 0; lane < own_.size(); ++lane) {
+        limits_.least[lane] = std::max(gaps[lane], stop.gap);
+        nearest = std::min(nearest, limits_.least[lane]);
+        wanted |= limits_.least[lane] <= limits_.reach[lane];
+      }
+      nearest_ = nearest;
+      wanted_ = wanted;
+      entered_ = false;
+      return wanted || nearest <= cell_reach;
+    }
+
+    /// The same for one of the cell's panels.
+    [[nodiscard]] bool may_meet(const PerLane<float>& point_reaches) const {
+      return wanted_ || nearest_ <= std::ranges::max(point_reaches);
+    }
+
+    /// Offers the pairs with one of the cell's panels to the lists, and returns them.
+    std::span<Survivor> sift(std::size_t other, const PerLane<float>& point_reaches,
+                             bool both_ends) {
+      if (!std::exchange(entered_, true)) {
+        lister_.executor_.poll();
+        panel_.enter(*cell_);
+      }
+      const Range points = screen_.panels()[other];
+      std::span<Survivor> found =
+          survivors_.slice(0, kernels::sift_both_ways(panel_.tile(other), limits_,
+                                                      point_reaches.data(), survivors_.data()));
+      if (points.begin == own_.begin) found = without_repeats(found, both_ends);
+      if (found.empty()) return found;
+      if (screen_.is_projected()) lister_.refine(found, own_, points);
+      lists_.offer(found, [&](const Survivor& pair) {
+        return std::pair(pair.lane, static_cast<Id>(points.begin + pair.point));
+      });
+      lister_.load_reaches(lists_, cell_->points.begin, limits_.reach);
+      return found;
+    }
+
+   private:
+    const Shortlister& lister_;
+    const Screen& screen_;
+    Range own_;
+    PanelLists& lists_;
+    sketch::QueryPanel panel_;
+    kernels::QueryLimits limits_{};
+    Buffer<Survivor> survivors_{kPanel * kPanel};
+    float first_reach_ = 0.0F;
+    const Screen::Cell* cell_ = nullptr;
+    float nearest_ = kFar;
+    bool wanted_ = false;
+    bool entered_ = false;
+  };
+
   [[nodiscard]] float rank(Id query, Id point, float bound) const {
     if (!screen_.is_projected()) return bound;
     return std::min(std::max(bound * slack_, screen_.refined_bound(query, point)), kFarthest);
@@ -230,7 +292,7 @@ bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
     for_panels(1.0, [&](std::size_t panel) {
       PanelLists lists;
       lister.seed(panels[panel], lists);
-      lister.scan(panels[panel], 0, lists, {});
+      lister.scan(panels[panel], lists);
       lister.submit(panels[panel], lists, prover);
     });
     return true;
@@ -238,7 +300,7 @@ bool ScreenIndex::shortlist(const ListRequest& request, ListProver& prover,
   std::vector<PanelLists> all(count);
   for_panels(0.05, [&](std::size_t panel) { lister.seed(panels[panel], all[panel]); });
   lister.note_reaches(all);
-  for_panels(0.9, [&](std::size_t panel) { lister.scan(panels[panel], panel, all[panel], all); });
+  for_panels(0.9, [&](std::size_t panel) { lister.scan_both_ways(panel, all); });
   for_panels(0.05, [&](std::size_t panel) { lister.submit(panels[panel], all[panel], prover); });
   return true;
 }
