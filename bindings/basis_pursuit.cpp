@@ -1,5 +1,6 @@
 #include "lowdist/basis_pursuit.h"
 
+#include "fields.h"
 #include "matrix.h"
 
 namespace lowdist::bindings {
@@ -7,8 +8,8 @@ namespace {
 
 /// From a `_basis_pursuit.Fourier`.
 PartialFourier to_fourier(nb::handle given) {
-  return {nb::cast<std::size_t>(given.attr("height")), nb::cast<std::size_t>(given.attr("width")),
-          vector_field<std::int64_t>(given, "frequencies"), nb::cast<bool>(given.attr("haar"))};
+  return {field<std::size_t>(given, "height"), field<std::size_t>(given, "width"),
+          vector_field<std::int64_t>(given, "frequencies"), field<bool>(given, "haar")};
 }
 
 Sensing to_sensing(nb::handle given) {
@@ -17,13 +18,9 @@ Sensing to_sensing(nb::handle given) {
 }
 
 nb::dict pursuit_fields(BasisPursuit result) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(result);
   fields["x"] = to_array(std::move(result.x));
   fields["dual"] = to_array(std::move(result.dual));
-  fields["cost"] = result.cost;
-  fields["lower_bound"] = result.lower_bound;
-  fields["ratio"] = result.ratio;
-  fields["exact"] = result.exact;
   fields["noise"] = result.noise;
   fields["residual"] = result.residual;
   fields["iterations"] = result.iterations;
@@ -31,15 +28,12 @@ nb::dict pursuit_fields(BasisPursuit result) {
 }
 
 BasisPursuit to_pursuit(nb::handle result, const DoubleArray& dual) {
-  const auto number = [&](const char* name) { return nb::cast<double>(result.attr(name)); };
-  return {vector_field<double>(result, "x"),
-          {dual.data(), dual.data() + dual.size()},
-          number("cost"),
-          number("lower_bound"),
-          number("ratio"),
-          nb::cast<bool>(result.attr("exact")),
-          number("noise"),
-          number("residual")};
+  BasisPursuit read;
+  read.x = vector_field<double>(result, "x");
+  read.dual.assign(dual.data(), dual.data() + dual.size());
+  read.noise = field<double>(result, "noise");
+  read.residual = field<double>(result, "residual");
+  return with_bound_fields(result, std::move(read));
 }
 
 }  // namespace

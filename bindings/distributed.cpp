@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/vector.h>
 
+#include "fields.h"
 #include "lowdist/distributed_tree.h"
 
 namespace lowdist::bindings {
@@ -11,8 +12,6 @@ using distributed::Cluster;
 using distributed::Cut;
 using distributed::Data;
 using distributed::Tree;
-
-using IntegerColumn = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
@@ -36,7 +35,7 @@ void bind_tasks(nb::module_& module) {
     return outbox;
   });
   module.attr("values_per_message") = distributed::kValuesPerMessage;
-  module.def("pack_rows", [](const IntegerColumn& ids, const IntegerColumn& lengths,
+  module.def("pack_rows", [](const IntegerArray& ids, const IntegerArray& lengths,
                              const PointsArray& values, const DoubleArray& tags) {
     return to_bytes(distributed::pack_rows({{ids.data(), ids.size()},
                                             {lengths.data(), lengths.size()},

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "distributed.h"
+#include "fields.h"
 
 namespace lowdist::bindings {
 namespace {
@@ -14,7 +15,7 @@ using distributed::Cluster;
 using distributed::Data;
 
 nb::dict center_fields(distributed::Centers result) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(result);
   fields["n_rows"] = result.rows;
   fields["centers"] =
       to_array<double>(std::move(result.centers), {result.loads.size(), result.columns});
@@ -23,10 +24,6 @@ nb::dict center_fields(distributed::Centers result) {
   fields["loads"] = to_array(std::move(result.loads));
   fields["labels"] = result.labels;
   fields["opening_cost"] = result.opening_cost;
-  fields["cost"] = result.cost;
-  fields["lower_bound"] = result.lower_bound;
-  fields["ratio"] = result.ratio;
-  fields["exact"] = result.exact;
   return fields;
 }
 

@@ -1,5 +1,6 @@
 #include "lowdist/embed.h"
 
+#include "fields.h"
 #include "point_sets.h"
 #include "texts.h"
 
@@ -25,17 +26,11 @@ nb::dict fields_of(nb::handle run, const Map& map) {
   return fields;
 }
 
-template <class T>
-std::span<const T> borrow(nb::handle owner, const char* name) {
-  using Array = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-  const auto array = nb::cast<Array>(owner.attr(name), false);
-  return {array.data(), array.size()};
-}
-
 embed::VectorsView to_vectors(nb::handle embedding) {
-  return {parse_metric(nb::cast<std::string_view>(embedding.attr("metric"))),
-          borrow<std::int64_t>(embedding, "offsets"), borrow<std::uint64_t>(embedding, "names"),
-          borrow<double>(embedding, "values")};
+  return {parse_metric(field<std::string_view>(embedding, "metric")),
+          borrowed<std::int64_t>(embedding.attr("offsets")),
+          borrowed<std::uint64_t>(embedding.attr("names")),
+          borrowed<double>(embedding.attr("values"))};
 }
 
 embed::Cube to_cube(const DoubleArray& low, double width) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fields.h"
 #include "lowdist/partition.h"
 
 namespace lowdist::bindings {
@@ -10,10 +11,6 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kProofNames = {"none", "sites", "boxes", "members",
                                                          "spectrum"};
-
-template <class T>
-using FlatArray = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using MatrixArray = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 template <class T>
 std::span<const T> span_field(nb::handle options, const char* name) {
@@ -25,12 +22,6 @@ std::span<const T> span_field(nb::handle options, const char* name) {
 std::optional<PointsView> points_field(nb::handle options, const char* name) {
   if (options.attr(name).is_none()) return std::nullopt;
   return to_points(array_field<PointsArray>(options, name));
-}
-
-std::vector<double> matrix_field(nb::handle result, const char* name) {
-  if (result.attr(name).is_none()) return {};
-  const auto array = array_field<MatrixArray>(result, name);
-  return {array.data(), array.data() + array.size()};
 }
 
 template <class T>
@@ -58,12 +49,12 @@ nb::dict problem_fields(FacilityProblem problem, std::size_t columns) {
 }
 
 FacilityProblem to_problem(nb::handle problem) {
-  return {parse_metric(nb::cast<std::string_view>(problem.attr("metric"))),
-          nb::cast<int>(problem.attr("power")),
-          nb::cast<std::int64_t>(problem.attr("k")),
+  return {parse_metric(field<std::string_view>(problem, "metric")),
+          field<int>(problem, "power"),
+          field<std::int64_t>(problem, "k"),
           vector_field<double>(problem, "opening_costs"),
           vector_field<double>(problem, "weights"),
-          parse_placement(nb::cast<std::string_view>(problem.attr("placement"))),
+          parse_placement(field<std::string_view>(problem, "placement")),
           matrix_field(problem, "sites"),
           matrix_field(problem, "existing"),
           vector_field<std::int64_t>(problem, "existing_rows")};
@@ -78,28 +69,24 @@ Proof parse_proof(std::string_view name) {
 }  // namespace
 
 FacilityOptions to_facility_options(nb::handle options, nb::handle run) {
-  return {parse_metric(nb::cast<std::string_view>(options.attr("metric"))),
+  return {parse_metric(field<std::string_view>(options, "metric")),
           span_field<double>(options, "weights"),
-          parse_placement(nb::cast<std::string_view>(options.attr("placement"))),
+          parse_placement(field<std::string_view>(options, "placement")),
           points_field(options, "sites"),
           points_field(options, "existing"),
           span_field<std::int64_t>(options, "existing_rows"),
-          nb::cast<double>(options.attr("eps")),
+          field<double>(options, "eps"),
           to_run_options(run)};
 }
 
 nb::dict facility_fields(Facilities result) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(result);
   fields["centers"] = matrix_or_none(std::move(result.centers), result.columns);
   fields["rows"] = array_or_none(std::move(result.rows));
   fields["labels"] = to_array(std::move(result.labels));
   fields["distances"] = to_array(std::move(result.distances));
   fields["loads"] = to_array(std::move(result.loads));
   fields["opening_cost"] = result.opening_cost;
-  fields["cost"] = result.cost;
-  fields["lower_bound"] = result.lower_bound;
-  fields["ratio"] = result.ratio;
-  fields["exact"] = result.exact;
   fields["proof"] = kProofNames.at(static_cast<std::size_t>(result.witness.proof));
   fields["radii"] = array_or_none(std::move(result.witness.radii));
   fields["price"] = result.witness.price;
@@ -109,7 +96,6 @@ nb::dict facility_fields(Facilities result) {
 }
 
 Facilities to_facilities(nb::handle result) {
-  const auto number = [&](const char* name) { return nb::cast<double>(result.attr(name)); };
   Facilities read;
   read.centers = matrix_field(result, "centers");
   read.columns = array_field<MatrixArray>(result, "centers").shape(1);
@@ -117,17 +103,13 @@ Facilities to_facilities(nb::handle result) {
   read.labels = vector_field<std::int64_t>(result, "labels");
   read.distances = vector_field<double>(result, "distances");
   read.loads = vector_field<double>(result, "loads");
-  read.opening_cost = number("opening_cost");
-  read.cost = number("cost");
-  read.lower_bound = number("lower_bound");
-  read.ratio = number("ratio");
-  read.exact = nb::cast<bool>(result.attr("exact"));
-  read.witness.proof = parse_proof(nb::cast<std::string_view>(result.attr("proof")));
+  read.opening_cost = field<double>(result, "opening_cost");
+  read.witness.proof = parse_proof(field<std::string_view>(result, "proof"));
   read.witness.radii = vector_field<double>(result, "radii");
-  read.witness.price = number("price");
+  read.witness.price = field<double>(result, "price");
   read.witness.batches = vector_field<std::int64_t>(result, "batches");
   read.problem = to_problem(result.attr("problem"));
-  return read;
+  return with_bound_fields(result, std::move(read));
 }
 
 void bind_facility(nb::module_& module) {
@@ -143,17 +125,17 @@ void bind_facility(nb::module_& module) {
     const FacilityOptions options = to_facility_options(given, run);
     return facility_fields(without_gil([&] { return k_median(to_points(points), k, options); }));
   });
-  module.def(
-      "facility_location_by_partition", [](const PointsArray& points, double cost,
-                                           nb::handle method, nb::handle given, nb::handle run) {
-        const FacilityOptions options = to_facility_options(given, run);
-        const PartitionOptions partition{
-            nb::cast<double>(method.attr("threshold")), nb::cast<double>(method.attr("repair")),
-            nb::cast<std::int64_t>(method.attr("dim")), nb::cast<bool>(method.attr("bound"))};
-        return facility_fields(without_gil([&] {
-          return facility_location_by_partition(to_points(points), cost, options, partition);
-        }));
-      });
+  module.def("facility_location_by_partition",
+             [](const PointsArray& points, double cost, nb::handle method, nb::handle given,
+                nb::handle run) {
+               const FacilityOptions options = to_facility_options(given, run);
+               const PartitionOptions partition{
+                   field<double>(method, "threshold"), field<double>(method, "repair"),
+                   field<std::int64_t>(method, "dim"), field<bool>(method, "bound")};
+               return facility_fields(without_gil([&] {
+                 return facility_location_by_partition(to_points(points), cost, options, partition);
+               }));
+             });
   module.def("verify_facilities",
              [](nb::handle given, const PointsArray& points, bool brute, nb::handle run) {
                const Facilities result = to_facilities(given);

@@ -4,6 +4,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 
+#include "fields.h"
 #include "lowdist/connectivity.h"
 #include "lowdist/distance_oracle.h"
 #include "run_with.h"
@@ -13,7 +14,6 @@ namespace {
 
 using graph::Connectivity;
 using graph::DistanceOracle;
-using EdgeCountArray = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using OptionalCount = std::optional<std::int64_t>;
 
 std::span<const Edge> to_vertex_pairs(const EdgeArray& pairs) {
@@ -23,7 +23,7 @@ std::span<const Edge> to_vertex_pairs(const EdgeArray& pairs) {
 /// Borrows the arrays of a `graph._inputs.Graph`.
 graph::GraphView to_graph(nb::handle given) {
   const auto weights = array_field<DoubleArray>(given, "weights");
-  return {nb::cast<std::int64_t>(given.attr("vertices")),
+  return {field<std::int64_t>(given, "vertices"),
           to_vertex_pairs(array_field<EdgeArray>(given, "edges")),
           {weights.data(), weights.size()}};
 }
@@ -142,7 +142,7 @@ void bind_distance_oracle(nb::module_& module) {
       });
 }
 
-void update_connectivity(Connectivity& sketch, const EdgeArray& edges, const EdgeCountArray& counts,
+void update_connectivity(Connectivity& sketch, const EdgeArray& edges, const IntegerArray& counts,
                          const DoubleArray& weights, nb::handle run) {
   const graph::EdgeUpdates updates{
       to_vertex_pairs(edges), {counts.data(), counts.size()}, {weights.data(), weights.size()}};

@@ -1,5 +1,6 @@
 #include "lowdist/hausdorff.h"
 
+#include "fields.h"
 #include "point_sets.h"
 
 namespace lowdist::bindings {
@@ -15,15 +16,13 @@ void bind_hausdorff(nb::module_& module) {
   });
   module.def("verify_hausdorff", [](nb::handle result, const PointsArray& a, const PointsArray& b,
                                     bool brute, nb::handle run) {
-    const Hausdorff claim{nb::cast<double>(result.attr("distance")),
-                          nb::cast<std::int64_t>(result.attr("rows")[0]),
-                          nb::cast<std::int64_t>(result.attr("rows")[1]),
-                          nb::cast<std::string_view>(result.attr("source")) == "B",
-                          nb::cast<double>(result.attr("pair_distance"))};
-    const HausdorffOptions options{parse_metric(nb::cast<std::string_view>(result.attr("metric"))),
-                                   nb::cast<bool>(result.attr("directed")),
-                                   nb::cast<double>(result.attr("percentile")),
-                                   to_run_options(run)};
+    const Hausdorff claim{
+        field<double>(result, "distance"), nb::cast<std::int64_t>(result.attr("rows")[0]),
+        nb::cast<std::int64_t>(result.attr("rows")[1]),
+        field<std::string_view>(result, "source") == "B", field<double>(result, "pair_distance")};
+    const HausdorffOptions options{parse_metric(field<std::string_view>(result, "metric")),
+                                   field<bool>(result, "directed"),
+                                   field<double>(result, "percentile"), to_run_options(run)};
     without_gil([&] { verify(claim, to_points(a), to_points(b), options, brute); });
   });
   module.def(

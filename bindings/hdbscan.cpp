@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 
-#include "convert.h"
+#include "fields.h"
 #include "tree_method.h"
 
 namespace lowdist::bindings {
@@ -10,12 +10,11 @@ namespace {
 
 /// Reads a `_hdbscan.Selection`.
 SelectionOptions to_selection(nb::handle options) {
-  return {
-      nb::cast<std::int64_t>(options.attr("min_cluster_size")),
-      parse_selection_method(nb::cast<std::string_view>(options.attr("cluster_selection_method"))),
-      nb::cast<bool>(options.attr("allow_single_cluster")),
-      nb::cast<double>(options.attr("cluster_selection_epsilon")),
-      nb::cast<std::optional<std::int64_t>>(options.attr("max_cluster_size"))};
+  return {field<std::int64_t>(options, "min_cluster_size"),
+          parse_selection_method(field<std::string_view>(options, "cluster_selection_method")),
+          field<bool>(options, "allow_single_cluster"),
+          field<double>(options, "cluster_selection_epsilon"),
+          field<std::optional<std::int64_t>>(options, "max_cluster_size")};
 }
 
 /// These two call `visit` with each array and its name in Python.
@@ -61,7 +60,7 @@ Hdbscan to_hdbscan(nb::handle result) {
   const nb::object condensed = result.attr("condensed_tree");
   read_arrays(result, model.clusters);
   read_arrays(condensed, model.clusters.condensed);
-  model.clusters.condensed.unit = nb::cast<double>(condensed.attr("unit"));
+  model.clusters.condensed.unit = field<double>(condensed, "unit");
   model.clusters.selection = to_selection(result.attr("selection"));
   return model;
 }

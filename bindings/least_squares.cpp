@@ -2,21 +2,18 @@
 
 #include <nanobind/stl/string.h>
 
+#include "fields.h"
 #include "matrix.h"
 
 namespace lowdist::bindings {
 namespace {
 
 nb::dict least_squares_fields(LeastSquares fit) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(fit);
   const std::size_t targets = fit.costs.size();
   const std::size_t columns = fit.x.size() / targets;
   fields["x"] = to_array<double>(std::move(fit.x), {columns, targets});
   fields["costs"] = to_array(std::move(fit.costs));
-  fields["cost"] = fit.cost;
-  fields["lower_bound"] = fit.lower_bound;
-  fields["ratio"] = fit.ratio;
-  fields["exact"] = fit.exact;
   fields["probable_bound"] = fit.probable_bound;
   fields["backward_error"] = fit.backward_error;
   fields["independent"] = to_array(std::move(fit.independent));
@@ -26,15 +23,12 @@ nb::dict least_squares_fields(LeastSquares fit) {
 }
 
 LeastSquares to_least_squares(nb::handle result, const DoubleArray& x) {
-  const auto number = [&](const char* name) { return nb::cast<double>(result.attr(name)); };
-  return {.x = {x.data(), x.data() + x.size()},
-          .costs = vector_field<double>(result, "costs"),
-          .cost = number("cost"),
-          .lower_bound = number("lower_bound"),
-          .ratio = number("ratio"),
-          .exact = nb::cast<bool>(result.attr("exact")),
-          .backward_error = number("backward_error"),
-          .independent = vector_field<std::int64_t>(result, "independent")};
+  LeastSquares fit;
+  fit.x.assign(x.data(), x.data() + x.size());
+  fit.costs = vector_field<double>(result, "costs");
+  fit.backward_error = field<double>(result, "backward_error");
+  fit.independent = vector_field<std::int64_t>(result, "independent");
+  return with_bound_fields(result, std::move(fit));
 }
 
 RowSummary to_summary(const DoubleArray& values) {

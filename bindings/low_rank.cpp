@@ -1,5 +1,6 @@
 #include "lowdist/low_rank.h"
 
+#include "fields.h"
 #include "matrix.h"
 
 namespace lowdist::bindings {
@@ -7,36 +8,24 @@ namespace {
 
 nb::dict low_rank_fields(LowRank result, const DataMatrix& matrix) {
   const std::size_t rank = result.values.size();
-  nb::dict fields;
+  nb::dict fields = bound_fields(result);
   fields["U"] = to_array<double>(std::move(result.left), {matrix.rows(), rank});
   fields["s"] = to_array(std::move(result.values));
   fields["Vt"] = to_array<double>(std::move(result.right), {rank, matrix.columns()});
   fields["mean"] = result.mean.empty() ? nb::none() : to_array(std::move(result.mean));
   fields["norm"] = result.norm;
-  fields["cost"] = result.cost;
-  fields["lower_bound"] = result.lower_bound;
-  fields["ratio"] = result.ratio;
-  fields["exact"] = result.exact;
   fields["method"] = low_rank_method_name(result.method);
   return fields;
 }
 
 LowRank to_low_rank(nb::handle result) {
-  const auto factor = [&](const char* name) {
-    using Factor = nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-    const auto array = array_field<Factor>(result, name);
-    return std::vector<double>(array.data(), array.data() + array.size());
-  };
-  const auto number = [&](const char* name) { return nb::cast<double>(result.attr(name)); };
-  return {factor("U"),
-          vector_field<double>(result, "s"),
-          factor("Vt"),
-          vector_field<double>(result, "mean"),
-          number("norm"),
-          number("cost"),
-          number("lower_bound"),
-          number("ratio"),
-          nb::cast<bool>(result.attr("exact"))};
+  LowRank read;
+  read.left = matrix_field(result, "U");
+  read.values = vector_field<double>(result, "s");
+  read.right = matrix_field(result, "Vt");
+  read.mean = vector_field<double>(result, "mean");
+  read.norm = field<double>(result, "norm");
+  return with_bound_fields(result, std::move(read));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fields.h"
 #include "lowdist/matrix.h"
 #include "sparse.h"
 
@@ -9,10 +10,10 @@ namespace lowdist::bindings {
 inline DataMatrix to_matrix(nb::handle matrix) {
   const nb::object stored = matrix.attr("stored");
   const DataMatrix view =
-      nb::cast<bool>(matrix.attr("by_columns"))
+      field<bool>(matrix, "by_columns")
           ? DataMatrix::by_columns(to_points(nb::cast<PointsArray>(stored)))
           : with_rows(stored, [](const auto& rows) { return DataMatrix(rows); });
-  return view.with_intercept(nb::cast<bool>(matrix.attr("intercept")));
+  return view.with_intercept(field<bool>(matrix, "intercept"));
 }
 
 }  // namespace lowdist::bindings

@@ -1,11 +1,9 @@
 #include "lowdist/max_cut.h"
 
-#include "convert.h"
+#include "fields.h"
 
 namespace lowdist::bindings {
 namespace {
-
-using LabelArray = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 nb::dict cut_fields(MaxCut cut) {
   nb::dict fields;
@@ -20,9 +18,12 @@ nb::dict cut_fields(MaxCut cut) {
 }
 
 MaxCut to_cut(nb::handle cut) {
-  return {vector_field<std::int64_t>(cut, "labels"), nb::cast<double>(cut.attr("value")),
-          nb::cast<double>(cut.attr("upper_bound")), nb::cast<double>(cut.attr("ratio")),
-          nb::cast<bool>(cut.attr("exact")),         vector_field<std::int64_t>(cut, "batches"),
+  return {vector_field<std::int64_t>(cut, "labels"),
+          field<double>(cut, "value"),
+          field<double>(cut, "upper_bound"),
+          field<double>(cut, "ratio"),
+          field<bool>(cut, "exact"),
+          vector_field<std::int64_t>(cut, "batches"),
           vector_field<double>(cut, "diagonal")};
 }
 
@@ -33,12 +34,13 @@ void bind_max_cut(nb::module_& module) {
     const RunOptions options = to_run_options(run);
     return cut_fields(without_gil([&] { return max_cut(to_points(points), options); }));
   });
-  module.def("cut_value", [](const PointsArray& points, const LabelArray& labels, nb::handle run) {
-    const RunOptions options = to_run_options(run);
-    return without_gil([&] {
-      return cut_value(to_points(points), {labels.data(), labels.size()}, options);
-    });
-  });
+  module.def("cut_value",
+             [](const PointsArray& points, const IntegerArray& labels, nb::handle run) {
+               const RunOptions options = to_run_options(run);
+               return without_gil([&] {
+                 return cut_value(to_points(points), {labels.data(), labels.size()}, options);
+               });
+             });
   module.def("verify_cut",
              [](nb::handle result, const PointsArray& points, bool brute, nb::handle run) {
                const MaxCut cut = to_cut(result);

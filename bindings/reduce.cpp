@@ -1,6 +1,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "fields.h"
 #include "lowdist/dimension.h"
 #include "lowdist/distortion.h"
 #include "lowdist/target_dimension.h"
@@ -33,11 +34,11 @@ nb::dict distortion_fields(nb::handle points, nb::handle images, double eps,
 
 /// Reads a `_dimension.Experiment`.
 LossOptions to_loss_options(nb::handle options, nb::handle run) {
-  return {.k = nb::cast<std::int64_t>(options.attr("k")),
-          .opening_cost = nb::cast<std::optional<double>>(options.attr("opening_cost")),
-          .method = parse_projection_method(nb::cast<std::string_view>(options.attr("method"))),
-          .sample = nb::cast<std::int64_t>(options.attr("sample")),
-          .trials = nb::cast<std::int64_t>(options.attr("trials")),
+  return {.k = field<std::int64_t>(options, "k"),
+          .opening_cost = field<std::optional<double>>(options, "opening_cost"),
+          .method = parse_projection_method(field<std::string_view>(options, "method")),
+          .sample = field<std::int64_t>(options, "sample"),
+          .trials = field<std::int64_t>(options, "trials"),
           .run = to_run_options(run)};
 }
 

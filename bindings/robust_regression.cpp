@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 
+#include "fields.h"
 #include "matrix.h"
 #include "run_with.h"
 
@@ -16,14 +17,10 @@ Loss to_loss(std::string_view name, std::optional<double> parameter, bool orlicz
 }
 
 nb::dict robust_fields(RobustFit fit) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(fit);
   fields["parameter"] = *fit.loss.parameter;
   fields["x"] = to_array(std::move(fit.x));
   fields["residuals"] = to_array(std::move(fit.residuals));
-  fields["cost"] = fit.cost;
-  fields["lower_bound"] = fit.lower_bound;
-  fields["ratio"] = fit.ratio;
-  fields["exact"] = fit.exact;
   fields["iterations"] = fit.iterations;
   fields["dual"] = to_array(std::move(fit.dual));
   fields["basis"] = to_array(std::move(fit.basis));
@@ -32,20 +29,17 @@ nb::dict robust_fields(RobustFit fit) {
   return fields;
 }
 
-RobustFit to_robust_fit(nb::handle fit) {
-  return {
-      .loss = to_loss(nb::cast<std::string_view>(fit.attr("loss")),
-                      nb::cast<double>(fit.attr("parameter")), nb::cast<bool>(fit.attr("orlicz"))),
-      .x = vector_field<double>(fit, "x"),
-      .residuals = vector_field<double>(fit, "residuals"),
-      .cost = nb::cast<double>(fit.attr("cost")),
-      .lower_bound = nb::cast<double>(fit.attr("lower_bound")),
-      .ratio = nb::cast<double>(fit.attr("ratio")),
-      .exact = nb::cast<bool>(fit.attr("exact")),
-      .dual = vector_field<double>(fit, "dual"),
-      .basis = vector_field<std::int64_t>(fit, "basis"),
-      .collinear = vector_field<std::int64_t>(fit, "collinear"),
-      .null_vectors = vector_field<double>(fit, "null_vectors")};
+RobustFit to_robust_fit(nb::handle result) {
+  RobustFit fit;
+  fit.loss = to_loss(field<std::string_view>(result, "loss"), field<double>(result, "parameter"),
+                     field<bool>(result, "orlicz"));
+  fit.x = vector_field<double>(result, "x");
+  fit.residuals = vector_field<double>(result, "residuals");
+  fit.dual = vector_field<double>(result, "dual");
+  fit.basis = vector_field<std::int64_t>(result, "basis");
+  fit.collinear = vector_field<std::int64_t>(result, "collinear");
+  fit.null_vectors = vector_field<double>(result, "null_vectors");
+  return with_bound_fields(result, std::move(fit));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "lowdist/similar_pairs.h"
 
+#include "fields.h"
 #include "items.h"
 #include "lowdist/verify_search.h"
 #include "texts.h"
@@ -17,9 +18,9 @@ JoinItems to_join_items(nb::handle items) {
 /// The fields of a `_pairs.Join`, which must outlive it.
 struct Join {
   explicit Join(nb::handle join)
-      : items(to_join_items(join.attr("items"))), radius(nb::cast<double>(join.attr("radius"))) {
+      : items(to_join_items(join.attr("items"))), radius(field<double>(join, "radius")) {
     options.run = to_run_options(join.attr("run"));
-    const auto metric = nb::cast<std::string_view>(join.attr("metric"));
+    const auto metric = field<std::string_view>(join, "metric");
     if (std::holds_alternative<PointsView>(items)) options.metric = parse_metric(metric);
     if (std::holds_alternative<StringsView>(items)) options.edit_metric = parse_edit_metric(metric);
   }

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "convert.h"
+#include "fields.h"
 #include "lowdist/sparse.h"
 
 namespace lowdist::bindings {
 
 /// Borrows the arrays of an `_sparse.SparseRows`.
 inline SparseView to_sparse(nb::handle rows) {
-  using Integers = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-  const auto offsets = array_field<Integers>(rows, "offsets");
-  const auto indices = array_field<Integers>(rows, "indices");
+  const auto offsets = array_field<IntegerArray>(rows, "offsets");
+  const auto indices = array_field<IntegerArray>(rows, "indices");
   const PointsView values = to_points(array_field<PointsArray>(rows, "values"));
   if (values.rows() != indices.size())
     throw Error("X has more column numbers than values, or fewer");

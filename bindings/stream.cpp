@@ -6,19 +6,12 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "convert.h"
+#include "fields.h"
 #include "lowdist/stream_points.h"
 #include "run_with.h"
 
 namespace lowdist::bindings {
 namespace {
-
-template <class T>
-std::span<const T> borrowed(nb::handle array) {
-  const auto flat =
-      nb::cast<nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>>(array, false);
-  return {flat.data(), flat.size()};
-}
 
 /// Borrows a `stream._inputs.Texts`, or an array of uint64.
 stream::Keys to_keys(nb::handle keys) {

@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 
-#include "convert.h"
+#include "fields.h"
 #include "point_sets.h"
 
 namespace lowdist::bindings {
@@ -17,15 +17,15 @@ std::optional<std::span<const double>> to_span(const Masses& masses) {
 
 /// Reads a `_transport.Settings`.
 TransportOptions to_options(nb::handle settings) {
-  return {parse_ground_cost(nb::cast<std::string_view>(settings.attr("metric"))),
-          nb::cast<double>(settings.attr("eps")),
-          parse_transport_method(nb::cast<std::string_view>(settings.attr("method"))),
-          nb::cast<std::optional<std::uint64_t>>(settings.attr("max_iterations")),
+  return {parse_ground_cost(field<std::string_view>(settings, "metric")),
+          field<double>(settings, "eps"),
+          parse_transport_method(field<std::string_view>(settings, "method")),
+          field<std::optional<std::uint64_t>>(settings, "max_iterations"),
           to_run_options(settings.attr("run"))};
 }
 
 nb::dict transport_fields(Transport transport) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(transport);
   fields["sources"] = to_array(std::move(transport.sources));
   fields["targets"] = to_array(std::move(transport.targets));
   fields["amounts"] = to_array(std::move(transport.amounts));
@@ -34,27 +34,21 @@ nb::dict transport_fields(Transport transport) {
   fields["b"] = to_array(std::move(transport.masses[1]));
   fields["potentials"] = nb::make_tuple(to_array(std::move(transport.potentials[0])),
                                         to_array(std::move(transport.potentials[1])));
-  fields["cost"] = transport.cost;
-  fields["lower_bound"] = transport.lower_bound;
-  fields["ratio"] = transport.ratio;
-  fields["exact"] = transport.exact;
   fields["metric"] = ground_cost_name(transport.ground);
   return fields;
 }
 
 /// Reads a `_transport.Transport` and its `Witness`.
 Transport to_transport(nb::handle result, nb::handle witness) {
-  return {vector_field<std::int64_t>(witness, "sources"),
-          vector_field<std::int64_t>(witness, "targets"),
-          vector_field<double>(witness, "amounts"),
-          vector_field<double>(result, "move_costs"),
-          {vector_field<double>(result, "a"), vector_field<double>(result, "b")},
-          {vector_field<double>(witness, "u"), vector_field<double>(witness, "v")},
-          nb::cast<double>(result.attr("cost")),
-          nb::cast<double>(result.attr("lower_bound")),
-          nb::cast<double>(result.attr("ratio")),
-          nb::cast<bool>(result.attr("exact")),
-          parse_ground_cost(nb::cast<std::string_view>(result.attr("metric")))};
+  Transport read;
+  read.sources = vector_field<std::int64_t>(witness, "sources");
+  read.targets = vector_field<std::int64_t>(witness, "targets");
+  read.amounts = vector_field<double>(witness, "amounts");
+  read.move_costs = vector_field<double>(result, "move_costs");
+  read.masses = {vector_field<double>(result, "a"), vector_field<double>(result, "b")};
+  read.potentials = {vector_field<double>(witness, "u"), vector_field<double>(witness, "v")};
+  read.ground = parse_ground_cost(field<std::string_view>(result, "metric"));
+  return with_bound_fields(result, std::move(read));
 }
 
 }  // namespace
@@ -97,15 +91,6 @@ void bind_transport(nb::module_& module) {
             without_gil([&] { return nearest_sets_by_emd(items, askers, k, options); }));
       },
       nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
-  module.def("extend_potentials",
-             [](const PointsArray& points, const DoubleArray& potentials,
-                const PointsArray& queries, std::string_view metric, nb::handle run) {
-               const RunOptions options = to_run_options(run);
-               return to_array(without_gil([&] {
-                 return extend_potentials(to_points(points), {potentials.data(), potentials.size()},
-                                          to_points(queries), parse_ground_cost(metric), options);
-               }));
-             });
 }
 
 }  // namespace lowdist::bindings

@@ -2,17 +2,17 @@
 
 #include <nanobind/stl/optional.h>
 
-#include "convert.h"
+#include "fields.h"
 
 namespace lowdist::bindings {
 
 /// These two read a `_tree.Method`.
 inline TreeMethod tree_method(nb::handle method) {
-  return parse_tree_method(nb::cast<std::string_view>(method.attr("name")));
+  return parse_tree_method(field<std::string_view>(method, "name"));
 }
 
 inline std::optional<double> exact_above(nb::handle method) {
-  return nb::cast<std::optional<double>>(method.attr("exact_above"));
+  return field<std::optional<double>>(method, "exact_above");
 }
 
 }  // namespace lowdist::bindings

@@ -322,9 +322,6 @@ def min_cost_matching(A: Points, B: Points, settings: Settings, /) -> dict[str, 
 def verify_transport(
     result: Transport, witness: Witness, A: Points, B: Points, brute: bool, run: RunOptions, /
 ) -> None: ...
-def extend_potentials(
-    points: Points, potentials: Floats, queries: Points, metric: str, run: RunOptions, /
-) -> Floats: ...
 def nearest_sets_by_emd(
     sets: PointSets,
     queries: PointSets | None,
