@@ -43,13 +43,13 @@ auto run_on_graph(nb::handle given, nb::handle run, const Function& function) {
 
 nb::dict graph_embedding_fields(graph::Embedding embedding) {
   nb::dict fields;
-  fields["points"] =
-      to_array<double>(std::move(embedding.points), {embedding.components.size(), embedding.dim});
+  fields["vectors"] =
+      to_array<double>(std::move(embedding.vectors), {embedding.components.size(), embedding.dim});
   fields["metric"] = metric_name(embedding.metric);
   fields["components"] = to_array(std::move(embedding.components));
   fields["distortion"] = embedding.distortion();
-  fields["least_ratio"] = embedding.least_ratio;
-  fields["largest_ratio"] = embedding.largest_ratio;
+  fields["min_ratio"] = embedding.min_ratio;
+  fields["max_ratio"] = embedding.max_ratio;
   fields["all_pairs"] = embedding.all_pairs;
   return fields;
 }

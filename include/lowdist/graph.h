@@ -57,13 +57,13 @@ enum class SpannerMethod {
 /// two points of a component are farther apart than their vertices.
 struct Embedding {
   std::size_t dim = 0;
-  std::vector<double> points;  ///< Row by row.
+  std::vector<double> vectors;  ///< Row by row.
   Metric metric = Metric::chebyshev;
   /// Numbered in the order of their first vertices. Points of two components are not comparable.
   std::vector<std::int64_t> components;
   /// The least and the largest ratio of a distance between points to the true one, as measured.
-  double least_ratio = 1.0;
-  double largest_ratio = 1.0;
+  double min_ratio = 1.0;
+  double max_ratio = 1.0;
   bool all_pairs = true;  ///< If not, the true range may be wider.
 
   [[nodiscard]] double distortion() const;

@@ -119,18 +119,18 @@ class RowSample:
     rows: Integers
     """In ascending order."""
     weights: Floats
-    source_rows: int
+    n_rows: int
     """How many rows there were to choose from."""
 
     def __repr__(self) -> str:
-        return f"A weighted sample of {len(self.rows):,} of {counted(self.source_rows, 'row')}."
+        return f"A weighted sample of {len(self.rows):,} of {counted(self.n_rows, 'row')}."
 
     def __matmul__(self, A: Any) -> Any:
         """A sparse matrix stays sparse."""
         sparse = hasattr(A, "tocsr")
         A = A.tocsr() if sparse else np.asarray(A)
-        if A.shape[:1] != (self.source_rows,):
-            raise ValueError(f"A has shape {A.shape}, but it needs {self.source_rows} rows")
+        if A.shape[:1] != (self.n_rows,):
+            raise ValueError(f"A has shape {A.shape}, but it needs {self.n_rows} rows")
         if sparse:
             return A[self.rows].multiply(self.weights[:, np.newaxis]).tocsr()
         return (A[self.rows].T * self.weights).T

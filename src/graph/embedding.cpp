@@ -63,7 +63,7 @@ class SetEmbedder {
         if (places_[vertex] == column) frontier.offer(vertex, 0.0);
       }
     });
-    result_.least_ratio = result_.largest_ratio = 1.0;
+    result_.min_ratio = result_.max_ratio = 1.0;
     result_.all_pairs = true;
   }
 
@@ -82,8 +82,8 @@ class SetEmbedder {
       };
       frontiers_.lend(compare, graph_, executor_);
     });
-    result_.least_ratio = least == kInfinity ? 1.0 : least;
-    result_.largest_ratio = least == kInfinity ? 1.0 : largest;
+    result_.min_ratio = least == kInfinity ? 1.0 : least;
+    result_.max_ratio = least == kInfinity ? 1.0 : largest;
     return least >= needed;
   }
 
@@ -99,7 +99,7 @@ class SetEmbedder {
           count, dim, options_.run.memory);
     }
     result_.dim = dim;
-    result_.points = result_vector<double>(count * dim);
+    result_.vectors = result_vector<double>(count * dim);
     executor_.stage("embedding");
     executor_.for_tracked_blocks(dim, 8, 1.0, [&](std::size_t begin, std::size_t end) {
       const auto fill_columns = [&](Frontier& frontier) {
@@ -109,7 +109,7 @@ class SetEmbedder {
           frontier.explore(graph_);
           for (Id vertex = 0; vertex < count; ++vertex) {
             const double distance = frontier.distance(vertex);
-            if (distance < kInfinity) result_.points[vertex * dim + column] = scale * distance;
+            if (distance < kInfinity) result_.vectors[vertex * dim + column] = scale * distance;
           }
         }
       };
@@ -129,7 +129,7 @@ class SetEmbedder {
     const Norm norm = result_.metric == Metric::euclidean   ? Norm::l2
                       : result_.metric == Metric::manhattan ? Norm::l1
                                                             : Norm::linf;
-    const Rows rows(PointsView(result_.points.data(), places_.size(), result_.dim));
+    const Rows rows(PointsView(result_.vectors.data(), places_.size(), result_.dim));
     std::vector<double> keys(targets.size());
     kernels::row_keys(norm, rows, source, rows, targets, keys.data());
     double least = kInfinity, largest = 0.0;
@@ -153,9 +153,7 @@ class SetEmbedder {
 
 }  // namespace
 
-double Embedding::distortion() const {
-  return least_ratio > 0.0 ? largest_ratio / least_ratio : kInfinity;
-}
+double Embedding::distortion() const { return min_ratio > 0.0 ? max_ratio / min_ratio : kInfinity; }
 
 Embedding matousek(GraphView graph, double stretch, const EmbeddingOptions& options) {
   check_stretch(stretch);

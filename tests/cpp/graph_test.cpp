@@ -160,8 +160,8 @@ void expect_true_ratios(const Embedding& embedding, const Graph& graph) {
     if (distance == 0.0 || distance == kInfinity) continue;
     double sum = 0.0, squares = 0.0, most = 0.0;
     for (std::size_t dim = 0; dim < embedding.dim; ++dim) {
-      const double gap = std::abs(embedding.points[u * embedding.dim + dim] -
-                                  embedding.points[v * embedding.dim + dim]);
+      const double gap = std::abs(embedding.vectors[u * embedding.dim + dim] -
+                                  embedding.vectors[v * embedding.dim + dim]);
       sum += gap;
       squares += gap * gap;
       most = std::max(most, gap);
@@ -172,8 +172,8 @@ void expect_true_ratios(const Embedding& embedding, const Graph& graph) {
     least = std::min(least, apart / distance);
     largest = std::max(largest, apart / distance);
   }
-  EXPECT_NEAR(embedding.least_ratio, least, 1e-12);
-  EXPECT_NEAR(embedding.largest_ratio, largest, 1e-12);
+  EXPECT_NEAR(embedding.min_ratio, least, 1e-12);
+  EXPECT_NEAR(embedding.max_ratio, largest, 1e-12);
   EXPECT_LE(largest, kPathSlack);
 }
 

@@ -143,7 +143,7 @@ def test_the_published_algorithms_are_as_small_as_promised():
     assert DistanceOracle(rows, 256, method="mendel-naor").nbytes < 12 * 1000 ** (3 / 2)
     embedding = ld.graph.matousek(nx.grid_2d_graph(25, 25), 5)
     assert embedding.distortion <= 5
-    assert embedding.points.shape[1] < 625
+    assert embedding.vectors.shape[1] < 625
 
 
 @pytest.mark.parametrize("capacity", [0, 30, None])

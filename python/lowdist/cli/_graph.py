@@ -171,7 +171,7 @@ class GraphJob(Job):
                 found = graph.matousek(self._graph, dim=args.dim, **self._stretch, **options)
             else:
                 found = graph.bourgain(self._graph, dim=args.dim, **options)
-        columns = {f"x{place}": column for place, column in enumerate(found.points.T, 1)}
+        columns = {f"x{place}": column for place, column in enumerate(found.vectors.T, 1)}
         self.write(args.embed, {"vertex": self.names, "component": found.components, **columns})
         self.lines.append(str(found))
         self.facts["embedding"] = {

@@ -14,21 +14,21 @@ from lowdist.graph._inputs import as_graph
 class Embedding:
     """No two points of a component are farther apart than their vertices."""
 
-    points: Floats
+    vectors: Floats
     """A row for each vertex."""
     metric: str
     components: Integers
     """A label for each vertex. The points of two components are not comparable."""
     distortion: float
-    """`largest_ratio` over `least_ratio`. It is infinite if two vertices share a point."""
-    least_ratio: float
+    """`max_ratio` over `min_ratio`. It is infinite if two vertices share a point."""
+    min_ratio: float
     """Of a distance between two points to that between their vertices."""
-    largest_ratio: float
+    max_ratio: float
     all_pairs: bool
     """Whether the ratios cover every pair. If not, the true distortion may be higher."""
 
     def __repr__(self) -> str:
-        count, dim = self.points.shape
+        count, dim = self.vectors.shape
         return (
             f"An embedding of {counted(count, 'node')} in {counted(dim, 'coordinate')} with "
             f"{self.metric} distortion {self.distortion:.4g} on "

@@ -18,7 +18,7 @@ class Points(Sketch):
     `update` takes one point in each row, and a deletion must repeat the inserted coordinates.
 
     Args:
-        dims: The number of columns, from 1 to 8.
+        columns: From 1 to 8.
         low, high: The box that holds every point: one number, or one for each column.
         eps: Sizes the sketches of the grids. The grids themselves cause most of the width.
         levels: The finest grid has 2^`levels` cells along the box's longest side.
@@ -26,7 +26,7 @@ class Points(Sketch):
 
     def __init__(
         self,
-        dims: int = 2,
+        columns: int = 2,
         low: ArrayLike = 0.0,
         high: ArrayLike = 1.0,
         eps: float = 0.2,
@@ -38,9 +38,9 @@ class Points(Sketch):
         box = []
         for name, corner in (("low", low), ("high", high)):
             values = as_points(np.ravel(corner), "euclidean", name).ravel().tolist()
-            if len(values) not in (1, as_integer(dims, "dims", 1, 1024)):
-                raise ValueError(f"{name} has {len(values)} numbers, but dims is {dims}")
-            box.append(values * (dims // len(values)))
+            if len(values) not in (1, as_integer(columns, "columns", 1, 1024)):
+                raise ValueError(f"{name} has {len(values)} numbers, but columns is {columns}")
+            box.append(values * (columns // len(values)))
         super().__init__(eps, confidence, seed, None, *box, as_integer(levels, "levels"))
 
     def _converted(self, keys: Any) -> tuple[Any, int]:
