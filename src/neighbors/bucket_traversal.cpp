@@ -97,6 +97,8 @@ class BucketTraversal final : public neighbors::Traversal {
     }
   }
 
+  [[nodiscard]] std::optional<std::size_t> pairs() const override { return pairs_; }
+
   NearRow farthest() override {
     const Farthest found = settle(levels_.size() - 1, 0, 0.0);
     return found.key > 0.0 ? NearRow{found.key, static_cast<Id>(found.row)} : NearRow{0.0, kNoId};
@@ -264,6 +266,7 @@ class BucketTraversal final : public neighbors::Traversal {
       __builtin_prefetch(&buckets_[index * bucket_bytes_ + byte]);
     Waiting& waiting = waiting_[index];
     drop_beyond(waiting, bound);
+    pairs_ += waiting.count * kBucket;
     for (const Id site : std::span(waiting.sites, std::exchange(waiting.count, 0))) {
       if (source_.type == Rows::Type::float32) {
         lower_keys<float>(rows, &sites_[site * dims()]);
@@ -301,6 +304,7 @@ class BucketTraversal final : public neighbors::Traversal {
   Buffer<std::byte> buckets_;
   std::vector<Buffer<double>> levels_;  ///< From the buckets' parents up to the root.
   std::vector<double> sites_;
+  std::size_t pairs_ = 0;
 };
 
 std::unique_ptr<neighbors::Traversal> traverse_buckets(const neighbors::Space& space,

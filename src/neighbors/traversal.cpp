@@ -33,6 +33,8 @@ class PoolTraversal final : public Traversal {
     for (const Id row : rows) nearest_[row].key = kBarred;
   }
 
+  [[nodiscard]] std::optional<std::size_t> pairs() const override { return pairs_seen(nearest_); }
+
   NearRow farthest() override {
     for (;;) {
       while (!pool_.empty()) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "neighbors/balls.h"
@@ -22,7 +23,15 @@ class Traversal {
   /// The lowest of the farthest rows, or a key of 0 and no row if none is away from the sites.
   /// There must be a site.
   [[nodiscard]] virtual NearRow farthest() = 0;
+  /// How many pairs of a row and a site it has compared so far, if it keeps count.
+  [[nodiscard]] virtual std::optional<std::size_t> pairs() const { return std::nullopt; }
 };
+
+inline std::size_t pairs_seen(const Buffer<Nearest>& rows) {
+  std::size_t pairs = 0;
+  for (const Nearest& row : rows) pairs += row.seen;
+  return pairs;
+}
 
 /// Picks the faster back end for about this many calls of `farthest`. It borrows `balls`.
 std::unique_ptr<Traversal> start_traversal(Balls& balls, std::size_t picks);

@@ -72,6 +72,25 @@ TEST(Traversal, ALargeInputGoesInRounds) {
   }
 }
 
+TEST(Traversal, MostPairsAreNeverCompared) {
+  constexpr std::size_t kRows = 50'000;
+  constexpr std::size_t kPicks = 500;
+  const RunOptions run{.threads = 2};
+  const auto share_compared = [&](std::size_t columns) {
+    const PointSet set = inputs::gaussian(kRows, columns);
+    Executor executor(run);
+    neighbors::Balls balls(set.view(), Metric::euclidean, run, executor);
+    const auto traversal = neighbors::start_traversal(balls, kPicks);
+    for (Id pick = 0, site = 0; pick < kPicks; ++pick, site = traversal->farthest().row) {
+      traversal->add(site);
+    }
+    EXPECT_GE(traversal->pairs().value_or(0), kRows);
+    return static_cast<double>(traversal->pairs().value_or(0)) / (kRows * kPicks);
+  };
+  EXPECT_LT(share_compared(3), 0.1);   // In buckets.
+  EXPECT_LT(share_compared(12), 0.6);  // In a pool.
+}
+
 TEST_P(Traversals, LabelsAreTheNearestPicks) {
   for (const std::size_t columns : {3, 70}) {
     for (const PointSet& set : inputs::awkward(200, columns, Metric::euclidean)) {
