@@ -36,6 +36,8 @@ def group_text(name: Hashable) -> str:
 
 def as_groups(labels: Any, rows: int) -> Groups:
     """`labels` is one label for each row, or several columns of them in any table."""
+    if isinstance(labels, Groups):
+        return labels
     if labels is None:
         return Groups([], np.empty(0, np.int32))
     first, *others = (_numbered(column, rows) for column in _columns(labels, rows))

@@ -15,6 +15,7 @@ from lowdist import graph, tables
 from lowdist.cli._distances import Questions, finite
 from lowdist.cli._job import Job
 from lowdist.cli._terminal import progress_bar
+from lowdist.cli._text_options import text_options
 from lowdist.tables import counted
 
 _OPTION_NAMES = {name: f"--{name}" for name in ("eps", "dim")}
@@ -53,9 +54,7 @@ class GraphJob(Job):
         amounts: Sequence[str] = (),
     ) -> tables.Table:
         args = self.args
-        options = tables.TextOptions(
-            args.delimiter, args.encoding, args.header, args.first_line, args.last_line
-        )
+        options = text_options(args)
         with progress_bar("reading"):
             self.edges = tables.read_edges(
                 path,

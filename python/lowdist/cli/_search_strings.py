@@ -13,6 +13,7 @@ from lowdist import tables
 from lowdist._strings import is_edit_metric
 from lowdist.cli._search import Claim, Search
 from lowdist.cli._terminal import progress_bar
+from lowdist.cli._text_options import text_options
 
 
 class StringSearch(Search):
@@ -29,9 +30,7 @@ class StringSearch(Search):
         amounts: Sequence[str] = (),
     ) -> tables.Table:
         args = self.args
-        options = tables.TextOptions(
-            args.delimiter, args.encoding, args.header, args.first_line, args.last_line
-        )
+        options = text_options(args)
         with progress_bar("reading"):
             return tables.read_strings(
                 path, args.strings, options, missing=args.missing, drop_missing=args.drop_missing

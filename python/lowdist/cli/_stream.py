@@ -18,6 +18,7 @@ import pyarrow as pa
 from lowdist import _core, stream, tables
 from lowdist.cli._options import SAVED
 from lowdist.cli._terminal import printable, progress_bar, tell
+from lowdist.cli._text_options import text_options
 from lowdist.stream._inputs import Texts, as_texts
 from lowdist.tables import counted
 
@@ -63,9 +64,7 @@ class StreamJob:
             tables.check_suffix(args.output, tables.TABLE_SUFFIXES)
         if args.threads:
             pa.set_cpu_count(args.threads)
-        text = tables.TextOptions(
-            args.delimiter, args.encoding, args.header, args.first_line, args.last_line
-        )
+        text = text_options(args)
         self.reader = tables.UpdateReader(args.key, args.count, text, args.decimal, self._notice)
 
     def _notice(self, text: str) -> None:

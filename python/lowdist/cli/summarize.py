@@ -11,7 +11,7 @@ from lowdist.cli._options import whole_number
 
 if TYPE_CHECKING:
     from lowdist import KCenter
-    from lowdist._groups import Quotas
+    from lowdist._groups import Groups, Quotas
     from lowdist.cli._job import Job
 
 SUMMARY = "Pick rows that stand for all the others, with quotas by group and minimum sizes."
@@ -87,6 +87,7 @@ def run(args: argparse.Namespace) -> None:
 
     import lowdist
     from lowdist import tables
+    from lowdist._groups import as_groups
     from lowdist.cli._job import Job
 
     if args.groups and args.columns is None:
@@ -97,12 +98,13 @@ def run(args: argparse.Namespace) -> None:
         other_outputs=[args.labels],
         option_names={"min_size": "--min-size"},
     )
-    groups, notices = tables.read_labels(job.table, args.groups) if args.groups else (None, [])
+    labels, notices = tables.read_labels(job.table, args.groups) if args.groups else (None, [])
     for notice in notices:
         job.notice(notice)
-    for name in job.table.left_out.keys() & set(groups or ()):
+    for name in job.table.left_out.keys() & set(labels or ()):
         job.table.left_out[name] = "groups"
 
+    groups = as_groups(labels, len(job.points))
     required, quotas = _required_rows(job), _as_spelled(args.quotas, groups)
     with job.library_call() as options:
         options |= {"metric": args.metric, "outliers": args.outliers}
@@ -138,15 +140,13 @@ def _required_rows(job: Job) -> list[int]:
     return rows
 
 
-def _as_spelled(quotas: Quotas | None, columns: Any) -> Quotas | None:
+def _as_spelled(quotas: Quotas | None, groups: Groups) -> Quotas | None:
     """The quotas under their groups' names as the file spells them."""
     if quotas is None or isinstance(quotas, str):
         return quotas
-    from lowdist._groups import as_groups
     from lowdist.tables import label_key
 
-    texts = as_groups(columns, len(next(iter(columns.values())))).texts
-    spellings = {label_key(text): text for text in texts}
+    spellings = {label_key(text): text for text in groups.texts}
     return {spellings.get(label_key(name), name): quota for name, quota in quotas.items()}
 
 
