@@ -8,6 +8,7 @@
 #include "core/executor.h"
 #include "core/fail.h"
 #include "core/random.h"
+#include "core/strings.h"
 #include "kernels/distance.h"
 #include "neighbors/space.h"
 #include "search/strings/alphabet.h"
@@ -127,8 +128,8 @@ std::size_t verify_search(const JoinItems& items, const std::optional<JoinItems>
   Executor executor(options.run);
   if (const auto* strings = std::get_if<StringsView>(&items)) {
     const auto asked = std::get<StringsView>(asking);
-    search::check_strings(*strings, "strings");
-    search::check_strings(asked, "queries");
+    check_strings(*strings, "strings");
+    check_strings(asked, "queries");
     const double cells = mean_code_points(*strings) * mean_code_points(asked);
     const PlainSearch plain{
         strings->size(), asked.size(), !queries, kWorkPerPair + kWorkPerEditCell * cells,
