@@ -14,6 +14,7 @@ nb::dict least_squares_fields(LeastSquares fit) {
   const std::size_t columns = fit.x.size() / targets;
   fields["x"] = to_array<double>(std::move(fit.x), {columns, targets});
   fields["costs"] = to_array(std::move(fit.costs));
+  fields["independent_bound"] = fit.independent_bound;
   fields["probable_bound"] = fit.probable_bound;
   fields["backward_error"] = fit.backward_error;
   fields["independent"] = to_array(std::move(fit.independent));
@@ -26,6 +27,7 @@ LeastSquares to_least_squares(nb::handle result, const DoubleArray& x) {
   LeastSquares fit;
   fit.x.assign(x.data(), x.data() + x.size());
   fit.costs = vector_field<double>(result, "costs");
+  fit.independent_bound = field<double>(result, "independent_bound");
   fit.backward_error = field<double>(result, "backward_error");
   fit.independent = vector_field<std::int64_t>(result, "independent");
   return with_bound_fields(result, std::move(fit));

@@ -21,6 +21,7 @@ nb::dict robust_fields(RobustFit fit) {
   fields["parameter"] = *fit.loss.parameter;
   fields["x"] = to_array(std::move(fit.x));
   fields["residuals"] = to_array(std::move(fit.residuals));
+  fields["independent_bound"] = fit.independent_bound;
   fields["iterations"] = fit.iterations;
   fields["dual"] = to_array(std::move(fit.dual));
   fields["basis"] = to_array(std::move(fit.basis));
@@ -35,6 +36,7 @@ RobustFit to_robust_fit(nb::handle result) {
                      field<bool>(result, "orlicz"));
   fit.x = vector_field<double>(result, "x");
   fit.residuals = vector_field<double>(result, "residuals");
+  fit.independent_bound = field<double>(result, "independent_bound");
   fit.dual = vector_field<double>(result, "dual");
   fit.basis = vector_field<std::int64_t>(result, "basis");
   fit.collinear = vector_field<std::int64_t>(result, "collinear");
@@ -63,7 +65,8 @@ void bind_robust_regression(nb::module_& module) {
         run_with(run, [&](const RunOptions& options) { return collinear_columns(view, options); });
     const std::size_t count = found.columns.size();
     return nb::make_tuple(to_array(std::move(found.columns)),
-                          to_array<double>(std::move(found.null_vectors), {count, view.columns()}));
+                          to_array<double>(std::move(found.null_vectors), {count, view.columns()}),
+                          to_array(std::move(found.unproved)));
   });
   module.def("verify_robust_fit",
              [](nb::handle result, nb::handle matrix, const DoubleArray& target, nb::handle run) {

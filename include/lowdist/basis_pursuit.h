@@ -54,10 +54,12 @@ struct BasisPursuit {
   std::vector<double> x;
   /// The witness. No entry of A^T dual passes 1 in size, so y.dual - noise |dual| is a bound.
   std::vector<double> dual;
-  double cost = 0.0;         ///< The l1 norm of x.
-  double lower_bound = 0.0;  ///< No vector that fits has a smaller one, rounding included.
-  double ratio = 1.0;        ///< Cost over bound; 1 if both are zero.
-  bool exact = false;        ///< The ratio is at most 1 + 1e-9.
+  double cost = 0.0;  ///< The l1 norm of x.
+  /// No vector that fits has a smaller one, rounding included. The FFT's share of that is assumed,
+  /// with a hundredfold margin over what is measured.
+  double lower_bound = 0.0;
+  double ratio = 1.0;  ///< Cost over bound; 1 if both are zero.
+  bool exact = false;  ///< The ratio is at most 1 + 1e-9.
   double noise = 0.0;
   /// |A x - y|. It passes `noise` by at most 1e-9 of |y| + |x| times the length of A's longest row.
   double residual = 0.0;

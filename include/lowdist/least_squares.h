@@ -33,14 +33,16 @@ struct LeastSquaresOptions {
   RunOptions run = {};
 };
 
-/// A column that is a combination of others to within rounding counts as one exactly: the bounds
-/// hold for every change to the coefficients of the `independent` columns.
+/// `x` treats a column that is a combination of others to within rounding as one exactly. Unless
+/// that is proved, `lower_bound` and `probable_bound` are 0.
 struct LeastSquares {
   std::vector<double> x;      ///< Row-major: a row for each column of A, a column for each of B.
   std::vector<double> costs;  ///< The norm of each column of A x - B.
   double cost = 0.0;          ///< The norm of `costs`.
   /// Proved, rounding included. It falls to 0 once condition * columns^2 nears 10^15, or with eps.
   double lower_bound = 0.0;
+  /// The same for every change to the coefficients of the `independent` columns alone.
+  double independent_bound = 0.0;
   double ratio = 1.0;  ///< Cost over bound, or 1 if exact.
   /// The bound is within 1e-9 of the cost, plus the rounding of one residual in double.
   bool exact = false;
@@ -73,7 +75,7 @@ struct RowSummary {
                                const RunOptions& run = {});
 
 /// Backward stable too. Its bound needs A and the target together to be well conditioned, so it is
-/// weak for a nearly perfect fit.
+/// weak for a nearly perfect fit. With the rows gone, only a column of zeros is proved dependent.
 [[nodiscard]] LeastSquares least_squares(const RowSummary& summary, const RunOptions& run = {});
 
 /// Checks every claim by a QR of its own and residuals in extended precision. Throws Error on the

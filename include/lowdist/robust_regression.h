@@ -49,8 +49,10 @@ struct RobustFit {
   std::vector<double> x;          ///< One for each column of A, the intercept's last.
   std::vector<double> residuals;  ///< b - A x, computed in twice the precision.
   double cost = 0.0;
-  double lower_bound = 0.0;  ///< No x that is 0 in the `collinear` columns costs less.
-  double ratio = 1.0;        ///< Cost over bound; 1 if the fit is exact.
+  /// No x costs less. It is 0 unless each `collinear` column is proved to be exactly so.
+  double lower_bound = 0.0;
+  double independent_bound = 0.0;  ///< No x that is 0 in the `collinear` columns costs less.
+  double ratio = 1.0;              ///< Cost over bound; 1 if the fit is exact.
   /// The bound is within 1e-10 of the cost (for lp, of its p-th root), apart from what moving each
   /// coefficient by 2^-50 of itself could change.
   bool exact = false;
@@ -67,7 +69,8 @@ struct RobustFit {
 /// Minimises the loss of b - A x. Quantile and l1 fits are vertices of their linear programs.
 ///
 /// The answer is the same for every thread count. Throws Error for a value that is not finite, a
-/// parameter out of range, or over kMaxRobustColumns columns.
+/// parameter out of range, over kMaxRobustColumns columns, or a sparse matrix whose rows near the
+/// fit would not fit in `run.memory` once they are dense.
 [[nodiscard]] RobustFit robust_regression(const DataMatrix& matrix, std::span<const double> target,
                                           Loss loss = {}, const RobustOptions& options = {});
 
@@ -81,6 +84,8 @@ struct RobustFit {
 struct CollinearColumns {
   std::vector<std::int64_t> columns;
   std::vector<double> null_vectors;
+  /// Those of `columns` that are not proved to be exact combinations of the others.
+  std::vector<std::int64_t> unproved;
 };
 
 /// The columns that a RobustFit of this matrix would call collinear.

@@ -25,7 +25,10 @@ class LeastSquares(PairResult):
     costs: Floats
     """The same for each column of b."""
     lower_bound: float
-    """No fit costs less. It is proved, and falls to 0 at extreme conditioning, or with `eps`."""
+    """No fit costs less. It is proved, and falls to 0 at extreme conditioning, with `eps`, or
+    if the dependent columns are not proved to be exactly so."""
+    independent_bound: float
+    """No change to the coefficients of the `independent` columns alone costs less."""
     ratio: float
     """The cost over the bound, or 1 if the fit is exact."""
     exact: bool
@@ -49,6 +52,11 @@ class LeastSquares(PairResult):
         columns = len(self.x) + (self.intercept is not None)
         if self.exact:
             quality = "the least possible"
+        elif self.lower_bound < self.independent_bound:
+            quality = (
+                "and unless it uses the near dependence of columns no fit costs less than "
+                f"{self.independent_bound:.6g}"
+            )
         elif self.ratio < 1.001 or not self.probable_bound:
             quality = f"and no fit costs less than {self.lower_bound:.6g}"
         else:

@@ -36,7 +36,9 @@ class RobustFit(PairResult):
     cost: float
     """The summed loss, or with `orlicz` its norm."""
     lower_bound: float
-    """No coefficients cost less."""
+    """No coefficients cost less. It is 0 unless the `collinear` columns are proved exactly so."""
+    independent_bound: float
+    """No coefficients that are 0 in the `collinear` columns cost less."""
     ratio: float
     """The cost over the bound, or 1 if the fit is exact."""
     exact: bool
@@ -74,6 +76,11 @@ class RobustFit(PairResult):
         )
         if self.exact:
             return f"Exact {fit}."
+        if self.lower_bound < self.independent_bound:
+            return (
+                f"{fit[0].upper()}{fit[1:]}; no fit without the nearly collinear columns is below "
+                f"{self.independent_bound:.6g}."
+            )
         return f"Unfinished {fit}; no fit is below {self.lower_bound:.6g} (ratio {self.ratio:.6g})."
 
     def _verify(self, X: Any, Y: Any, brute: bool, run: RunOptions) -> None:
@@ -174,15 +181,22 @@ def robust_regression(
 
 
 def collinear_columns(
-    A: Any, *, intercept: bool = False, threads: int | None = None, progress: Progress | None = None
+    A: Any,
+    *,
+    intercept: bool = False,
+    proved: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> dict[int, Floats]:
     """Find the columns that the intercept and earlier columns explain to within rounding.
 
     Each comes with a vector v that is 1 in that column and has `A @ v` zero. An intercept is last.
+    `proved` keeps only those that are proved to be exact combinations, with no rounding at all.
 
     >>> list(collinear_columns([[1, 0], [1, 0], [0, 1]], intercept=True))
     [1]
     """
     run = run_options("auto", 0, threads, DEFAULT_MEMORY, progress)
-    columns, null_vectors = _core.collinear_columns(as_matrix(A, "A", intercept), run)
-    return dict(zip(columns.tolist(), null_vectors, strict=True))
+    columns, null_vectors, unproved = _core.collinear_columns(as_matrix(A, "A", intercept), run)
+    found = zip(columns.tolist(), null_vectors, strict=True)
+    return {column: null for column, null in found if not (proved and column in unproved)}

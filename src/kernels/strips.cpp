@@ -31,41 +31,57 @@ HWY_INLINE V add_term(V factor, V values, V sum) {
   return hn::MulAdd(factor, values, sum);
 }
 
-/// Keeps two vectors of each of `Rows` sums in registers.
-template <std::size_t Rows, bool Picked, bool Paired, class T>
-HWY_INLINE void product_tile(const StripProduct<T>& job, std::size_t first_row) {
+/// Keeps `Across` vectors of each of `Rows` sums in registers.
+template <std::size_t Rows, std::size_t Across, bool Picked, bool Paired, class T>
+HWY_INLINE void product_tile(const StripProduct<T>& job, std::size_t first_row,
+                             std::size_t pace = 0) {
   constexpr StripTag<T> kTag;
   constexpr std::size_t kLanes = hn::MaxLanes(kTag);
   const T* factors = job.factors + first_row * job.factor_stride;
-  for (std::size_t lane = 0; lane < kStrip<T>; lane += 2 * kLanes) {
+  const std::byte* upcoming = job.upcoming.data() + first_row / Rows * job.count * pace;
+  for (std::size_t lane = 0; lane < job.width; lane += Across * kLanes) {
     T* out = job.sums + first_row * job.sum_stride + lane;
-    hn::Vec<StripTag<T>> sums[2 * Rows];
+    hn::Vec<StripTag<T>> sums[Across * Rows];
 #pragma GCC unroll 16
-    for (std::size_t index = 0; index < 2 * Rows; ++index) {
-      sums[index] = hn::LoadU(kTag, out + index / 2 * job.sum_stride + index % 2 * kLanes);
+    for (std::size_t index = 0; index < Across * Rows; ++index) {
+      sums[index] =
+          hn::LoadU(kTag, out + index / Across * job.sum_stride + index % Across * kLanes);
     }
     for (std::size_t term = 0; term < job.count; ++term) {
+      if (pace > 0) __builtin_prefetch(upcoming + term * pace, 0, 2);
       const T* strip = job.strips + (Picked ? job.picks[term] : term) * kStrip<T> + lane;
 #pragma GCC unroll 16
-      for (std::size_t index = 0; index < 2 * Rows; ++index) {
-        sums[index] = add_term<Paired>(hn::Set(kTag, factors[index / 2 * job.factor_stride + term]),
-                                       hn::LoadU(kTag, strip + index % 2 * kLanes), sums[index]);
+      for (std::size_t index = 0; index < Across * Rows; ++index) {
+        sums[index] =
+            add_term<Paired>(hn::Set(kTag, factors[index / Across * job.factor_stride + term]),
+                             hn::LoadU(kTag, strip + index % Across * kLanes), sums[index]);
       }
     }
 #pragma GCC unroll 16
-    for (std::size_t index = 0; index < 2 * Rows; ++index) {
-      hn::StoreU(sums[index], kTag, out + index / 2 * job.sum_stride + index % 2 * kLanes);
+    for (std::size_t index = 0; index < Across * Rows; ++index) {
+      hn::StoreU(sums[index], kTag,
+                 out + index / Across * job.sum_stride + index % Across * kLanes);
     }
   }
 }
 
+template <std::size_t Across, bool Paired, class T>
+HWY_INLINE void product_tiles(const StripProduct<T>& job) {
+  constexpr std::size_t kRows = HWY_TARGET == HWY_AVX3 ? 8 : 6;
+  // The bytes to prefetch for each term. More at once would stall the products.
+  const std::size_t pace = job.upcoming.size() / (job.rows / kRows * job.count + 1);
+  std::size_t row = 0;
+  for (; row + kRows <= job.rows; row += kRows) {
+    product_tile<kRows, Across, false, Paired>(job, row, pace);
+  }
+  for (; row < job.rows; ++row) product_tile<1, Across, false, Paired>(job, row);
+}
+
 template <bool Paired = false, class T>
 HWY_INLINE void multiply_strips(const StripProduct<T>& job) {
-  if (job.picks != nullptr) return product_tile<1, true, Paired>(job, 0);
-  constexpr std::size_t kRows = HWY_TARGET == HWY_AVX3 ? 8 : 6;
-  std::size_t row = 0;
-  for (; row + kRows <= job.rows; row += kRows) product_tile<kRows, false, Paired>(job, row);
-  for (; row < job.rows; ++row) product_tile<1, false, Paired>(job, row);
+  if (job.picks != nullptr) return product_tile<1, 2, true, Paired>(job, 0);
+  if (job.width <= hn::MaxLanes(StripTag<T>())) return product_tiles<1, Paired>(job);
+  product_tiles<2, Paired>(job);
 }
 
 template <class T>

@@ -24,6 +24,10 @@ struct StripProduct {
   std::size_t sum_stride;
   /// If set, the i-th factor goes with the strip `picks[i]`, and there is one row.
   const std::uint32_t* picks = nullptr;
+  /// The sums past this many in each strip are not needed, and may be left as they are.
+  std::size_t width = kStrip<T>;
+  /// Memory to prefetch meanwhile, a little at a time.
+  std::span<const std::byte> upcoming = {};
 };
 
 void add_products(const StripProduct<float>& product);

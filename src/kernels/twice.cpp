@@ -1,6 +1,7 @@
 #include "kernels/twice.h"
 
 #include <cmath>
+#include <type_traits>
 
 #include "kernels/targets.h"
 
@@ -32,40 +33,61 @@ HWY_INLINE V product_error([[maybe_unused]] D d, V left, V right, V product) {
 #endif
 }
 
-/// (high, low) += value * (factor + factor_low).
-template <class D, class V>
-HWY_INLINE void add_term(D d, V value, V factor, V factor_low, V& high, V& low) {
+/// A vector of plain doubles, beside a block that needs no prefetching.
+struct Plain {
+  const double* high;
+};
+
+/// A vector in twice the precision, beside a block that streams from memory.
+struct Streamed : Twice {
+  std::size_t ahead;
+};
+
+/// (high, low) += value * factor, where `read` takes the factor from either half of the vector.
+template <class D, class V, class Factors, class Read>
+HWY_INLINE void add_term(D d, V value, Factors vector, const Read& read, V& high, V& low) {
+  const V factor = read(vector.high);
   const V product = hn::Mul(value, factor);
   const V sum = hn::Add(high, product);
   const V taken = hn::Sub(sum, high);
   const V lost = hn::Add(hn::Sub(high, hn::Sub(sum, taken)), hn::Sub(product, taken));
-  const V small = hn::MulAdd(value, factor_low, product_error(d, value, factor, product));
+  V small = product_error(d, value, factor, product);
+  if constexpr (std::is_same_v<Factors, Streamed>)
+    small = hn::MulAdd(value, read(vector.low), small);
   low = hn::Add(low, hn::Add(lost, small));
   high = sum;
 }
+
+template <class T>
+HWY_INLINE void fetch_for(Streamed vector, const T* value) {
+  fetch_ahead(value, vector.ahead);
+}
+HWY_INLINE void fetch_for(Plain, const double*) {}
 
 /// Calls `visit(first, load)` for the vectors that cover `count` values. The last may overlap the
 /// one before it, and then `load` zeroes the lanes that were seen.
 template <class D, class Visit>
 HWY_INLINE void cover(D d, std::size_t count, const Visit& visit) {
   const std::size_t lanes = hn::Lanes(d);
-  for (std::size_t next = 0; next < count; next += lanes) {
-    const std::size_t first = HWY_MIN(next, count - lanes);
-    const auto seen = hn::FirstN(d, next - first);
-    visit(first, [&](const auto* values)
-                     HWY_ATTR { return hn::IfThenZeroElse(seen, load_doubles(d, values)); });
+  std::size_t next = 0;
+  for (; next + lanes <= count; next += lanes) {
+    visit(next, [&](const auto* values) HWY_ATTR { return load_doubles(d, values); });
   }
+  if (next == count) return;
+  const auto seen = hn::FirstN(d, next + lanes - count);
+  visit(count - lanes, [&](const auto* values)
+                           HWY_ATTR { return hn::IfThenZeroElse(seen, load_doubles(d, values)); });
 }
 
-template <class D, class T>
-HWY_INLINE void dot_rows(D d, BlockOf<const T> block, Twice vector, Twice out, std::size_t ahead) {
+template <class D, class T, class Factors>
+HWY_INLINE void dot_rows(D d, BlockOf<const T> block, Factors vector, Twice out) {
   for (std::size_t row = 0; row < block.rows; ++row) {
     auto high = hn::Zero(d);
     auto low = hn::Zero(d);
     cover(d, block.columns, [&](std::size_t first, const auto& load) HWY_ATTR {
-      fetch_ahead(&block(row, first), ahead);
-      add_term(d, load(&block(row, first)), hn::LoadU(d, vector.high + first),
-               hn::LoadU(d, vector.low + first), high, low);
+      const auto read = [&](const double* half) HWY_ATTR { return hn::LoadU(d, half + first); };
+      fetch_for(vector, &block(row, first));
+      add_term(d, load(&block(row, first)), vector, read, high, low);
     });
     double lanes[hn::MaxLanes(d)];
     hn::StoreU(high, d, lanes);
@@ -77,8 +99,8 @@ HWY_INLINE void dot_rows(D d, BlockOf<const T> block, Twice vector, Twice out, s
   }
 }
 
-template <class D, class T>
-HWY_INLINE void sum_rows(D d, BlockOf<const T> block, Twice vector, Twice out, std::size_t ahead) {
+template <class D, class T, class Factors>
+HWY_INLINE void sum_rows(D d, BlockOf<const T> block, Factors vector, Twice out) {
   constexpr std::size_t kStreams = 8;
   for (std::size_t begin = 0; begin < block.rows; begin += kStreams) {
     const std::size_t end = HWY_MIN(begin + kStreams, block.rows);
@@ -86,9 +108,9 @@ HWY_INLINE void sum_rows(D d, BlockOf<const T> block, Twice vector, Twice out, s
       auto high = hn::LoadU(d, out.high + first);
       auto low = hn::LoadU(d, out.low + first);
       for (std::size_t row = begin; row < end; ++row) {
-        fetch_ahead(&block(row, first), ahead);
-        add_term(d, load(&block(row, first)), hn::Set(d, vector.high[row]),
-                 hn::Set(d, vector.low[row]), high, low);
+        const auto read = [&](const double* half) HWY_ATTR { return hn::Set(d, half[row]); };
+        fetch_for(vector, &block(row, first));
+        add_term(d, load(&block(row, first)), vector, read, high, low);
       }
       hn::StoreU(high, d, out.high + first);
       hn::StoreU(low, d, out.low + first);
@@ -96,13 +118,13 @@ HWY_INLINE void sum_rows(D d, BlockOf<const T> block, Twice vector, Twice out, s
   }
 }
 
-template <class T>
-void product(BlockOf<const T> block, Op op, Twice vector, Twice out, std::size_t ahead) {
+template <class T, class Factors>
+void product(BlockOf<const T> block, Op op, Factors vector, Twice out) {
   with_lanes_up_to(block.columns, [&](auto d) HWY_ATTR {
     if (op == Op::plain) {
-      dot_rows(d, block, vector, out, ahead);
+      dot_rows(d, block, vector, out);
     } else {
-      sum_rows(d, block, vector, out, ahead);
+      sum_rows(d, block, vector, out);
     }
   });
 }
@@ -111,11 +133,15 @@ void product(BlockOf<const T> block, Op op, Twice vector, Twice out, std::size_t
 
 void float_product_twice(BlockOf<const float> block, Op op, Twice vector, Twice out,
                          std::size_t ahead) {
-  product(block, op, vector, out, ahead);
+  product(block, op, Streamed{vector, ahead}, out);
 }
 
 void double_product_twice(ConstBlock block, Op op, Twice vector, Twice out, std::size_t ahead) {
-  product(block, op, vector, out, ahead);
+  product(block, op, Streamed{vector, ahead}, out);
+}
+
+void plain_product_twice(ConstBlock block, Op op, const double* vector, Twice out) {
+  product(block, op, Plain{vector}, out);
 }
 
 }  // namespace lowdist::kernels::HWY_NAMESPACE
@@ -126,6 +152,7 @@ namespace lowdist::kernels {
 
 HWY_EXPORT(float_product_twice);
 HWY_EXPORT(double_product_twice);
+HWY_EXPORT(plain_product_twice);
 
 void add_product(BlockOf<const float> block, Op op, Twice vector, Twice out, std::size_t ahead) {
   HWY_DYNAMIC_DISPATCH(float_product_twice)(block, op, vector, out, ahead);
@@ -133,6 +160,10 @@ void add_product(BlockOf<const float> block, Op op, Twice vector, Twice out, std
 
 void add_product(ConstBlock block, Op op, Twice vector, Twice out, std::size_t ahead) {
   HWY_DYNAMIC_DISPATCH(double_product_twice)(block, op, vector, out, ahead);
+}
+
+void add_product(ConstBlock block, Op op, const double* vector, Twice out) {
+  HWY_DYNAMIC_DISPATCH(plain_product_twice)(block, op, vector, out);
 }
 
 }  // namespace lowdist::kernels

@@ -25,5 +25,7 @@ struct Twice {
 /// out += op(block) * vector. Meanwhile it prefetches what lies `ahead` elements past each value.
 void add_product(BlockOf<const float> block, Op op, Twice vector, Twice out, std::size_t ahead);
 void add_product(ConstBlock block, Op op, Twice vector, Twice out, std::size_t ahead);
+/// The same for a vector of plain doubles, and a block that is in the cache.
+void add_product(ConstBlock block, Op op, const double* vector, Twice out);
 
 }  // namespace lowdist::kernels

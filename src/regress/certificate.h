@@ -16,8 +16,9 @@ class Certificate {
   /// `magnitude` is |b| plus the sum of |x_j| |a_j|, in proportion to which a residual rounds.
   void add(double bound, double magnitude);
 
-  /// Sets the cost, the bound, the ratio and `exact`. Throws Error if the solution is not finite.
-  void complete(LeastSquares& fit) const;
+  /// Sets the cost, the bounds, the ratio and `exact`. `spanning` says that the independent columns
+  /// are proved to span the others. Throws Error if the solution is not finite.
+  void complete(LeastSquares& fit, bool spanning) const;
 
  private:
   std::vector<double> bounds_;

@@ -9,8 +9,10 @@
 #include "core/fail.h"
 #include "core/ratio.h"
 #include "kernels/dispatch.h"
+#include "kernels/factorizations.h"
 #include "regress/certificate.h"
 #include "regress/refine.h"
+#include "regress/relations.h"
 
 namespace lowdist {
 namespace regress {
@@ -84,8 +86,29 @@ double backward_error_of(const Solution& solution, const Factor& factor) {
          std::sqrt(static_cast<double>(basis.rank()));
 }
 
+bool is_spanning(const DataMatrix& matrix, const Basis& basis, Executor& executor) {
+  if (basis.rank() == matrix.rows()) return true;  // Then no bound is above 0 anyway.
+  if (basis.dependent.empty()) return true;
+  std::vector<Relation> relations;
+  for (const Id column : basis.dependent) {
+    const std::span<const double> mixes = basis.mixes.row(relations.size());
+    relations.push_back({{column, 1.0}});
+    for (std::size_t place = 0; place < mixes.size(); ++place) {
+      if (mixes[place] != 0.0)
+        relations.back().push_back({basis.independent[place], -mixes[place]});
+    }
+  }
+  std::vector<ColumnScale> scales;
+  for (const double norm : basis.norms) scales.push_back({norm});
+  const Dense inverse = kernels::upper_inverse(basis.upper, executor);
+  for (std::size_t place = 0; place < basis.rank(); ++place) {
+    scales[basis.independent[place]].distance = 1.0 / kernels::length(inverse.row(place));
+  }
+  return std::ranges::count(prove_relations(matrix, relations, scales, executor), false) == 0;
+}
+
 LeastSquares report(const DataMatrix& matrix, const Factor& factor, const Floor& floor,
-                    const Refined& refined, std::span<const int> exponents) {
+                    const Refined& refined, std::span<const int> exponents, Executor& executor) {
   const Basis& basis = factor.basis;
   const std::size_t count = exponents.size();
   LeastSquares fit;
@@ -116,7 +139,7 @@ LeastSquares report(const DataMatrix& matrix, const Factor& factor, const Floor&
   std::ranges::sort(fit.independent);
   fit.method = factor.method;
   fit.passes = refined.passes;
-  certificate.complete(fit);
+  certificate.complete(fit, is_spanning(matrix, basis, executor));
   return fit;
 }
 
@@ -134,13 +157,14 @@ void Certificate::add(double bound, double magnitude) {
   magnitudes_.push_back(magnitude);
 }
 
-void Certificate::complete(LeastSquares& fit) const {
+void Certificate::complete(LeastSquares& fit, bool spanning) const {
   fit.cost = kernels::length(fit.costs);
   if (!std::isfinite(fit.cost) || !kernels::magnitudes(fit.x.data(), fit.x.size()).finite) {
     fail("the solution overflows float64. Rescale b, or the columns of A");
   }
-  fit.lower_bound = kernels::length(bounds_) * (1 - rounding(bounds_.size()));
-  fit.probable_bound = std::clamp(fit.probable_bound, fit.lower_bound, fit.cost);
+  fit.independent_bound = kernels::length(bounds_) * (1 - rounding(bounds_.size()));
+  fit.lower_bound = spanning ? fit.independent_bound : 0.0;
+  fit.probable_bound = spanning ? std::clamp(fit.probable_bound, fit.lower_bound, fit.cost) : 0.0;
   const double noise = 2 * rounding(fit.x.size() / bounds_.size()) * kernels::length(magnitudes_);
   fit.exact = fit.cost - fit.lower_bound <= 1e-9 * fit.cost + noise;
   fit.ratio = fit.exact ? 1.0 : ratio_of(fit.cost, fit.lower_bound);
@@ -196,7 +220,7 @@ LeastSquares least_squares(const DataMatrix& matrix, const DataMatrix& targets,
     refined = refine(matrix, factor, scaled.rows, eps, executor);
   }
   const Floor floor = eps > 0.0 ? Floor() : prove_floor(matrix, factor, options.run.seed, executor);
-  return report(matrix, factor, floor, refined, scaled.exponents);
+  return report(matrix, factor, floor, refined, scaled.exponents, executor);
 }
 
 }  // namespace lowdist

@@ -112,12 +112,15 @@ LeastSquares least_squares(const RowSummary& summary, const RunOptions& run) {
   const kernels::SerialBlas serial;
   Executor executor(run);
   double magnitude = kernels::length(parts.columns.row(last));
+  std::size_t nonzero = 0;
   for (std::size_t column = 0; column < last; ++column) {
-    magnitude += std::abs(fit.x[column]) * kernels::length(parts.columns.row(column));
+    const double norm = kernels::length(parts.columns.row(column));
+    magnitude += std::abs(fit.x[column]) * norm;
+    nonzero += norm > 0.0 ? 1 : 0;
   }
   Certificate certificate;
   certificate.add(std::min(summary_bound(parts, fit.independent, executor), fit.cost), magnitude);
-  certificate.complete(fit);
+  certificate.complete(fit, nonzero == fit.independent.size());
   // The rows are gone, so what their QR changed can only be estimated.
   fit.backward_error += 4 * rounding(last);
   fit.probable_bound =

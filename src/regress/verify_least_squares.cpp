@@ -9,6 +9,7 @@
 #include "lowdist/least_squares.h"
 #include "regress/certificate.h"
 #include "regress/passes.h"
+#include "regress/relations.h"
 
 namespace lowdist {
 namespace regress {
@@ -248,8 +249,14 @@ class FitChecker {
     const double cost = kernels::length(fit_.costs);
     if (!(std::abs(fit_.cost - cost) <= 1e-12 * cost))
       fail("the cost is {}, not {}", cost, fit_.cost);
-    if (!(fit_.lower_bound <= optimum_ * (1 + 1e-10) + noise_)) {
-      fail("the lower bound is {}, but the optimum is {}", fit_.lower_bound, optimum_);
+    for (const double claim : {fit_.lower_bound, fit_.independent_bound}) {
+      if (!(claim <= optimum_ * (1 + 1e-10) + noise_)) {
+        fail("the lower bound is {}, but the optimum is {}", claim, optimum_);
+      }
+    }
+    if (fit_.lower_bound > 0.0) {
+      const std::vector<std::size_t> columns(fit_.independent.begin(), fit_.independent.end());
+      check_exact_rank(matrix_, columns, executor_);
     }
     if (fit_.exact && !(cost - fit_.lower_bound <= 2e-9 * cost + 2 * noise_)) {
       fail("the fit is not exact: its cost is {} and its bound is {}", cost, fit_.lower_bound);

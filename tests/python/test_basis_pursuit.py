@@ -5,7 +5,7 @@ import dataclasses
 import lowdist as ld
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import fft, sparse
 from scipy.optimize import linprog, minimize
 
 
@@ -65,6 +65,17 @@ def test_with_noise_the_dual_proves_the_optimum(kind):
         bound = y @ result.dual - noise * np.linalg.norm(result.dual)
         assert np.abs(result.x).sum() == pytest.approx(bound, rel=1e-9), seed
         assert ld.verify(result, A, y)
+
+
+@pytest.mark.parametrize("shape", [(8192,), (37 * 37,), (1155,), (10007,), (41, 64), (37, 43)])
+def test_the_fft_errs_by_a_hundredth_of_what_the_bound_allows(shape):
+    size = int(np.prod(shape))
+    A = ld.PartialFourier(shape, np.arange(size))
+    noise = np.random.default_rng(0).standard_normal((size, 2)) @ [1, 1j]
+    for y in (noise, np.ones(size, complex), np.exp(1j * np.pi * np.arange(size) ** 2 / size)):
+        precise = fft.ifftn(y.reshape(shape).astype(np.clongdouble), norm="ortho").real
+        allowed = 256 * np.log2(2 * size) * 2**-53 * np.linalg.norm(y)
+        assert np.linalg.norm(A.back_project(y) - precise.ravel()) < allowed / 100
 
 
 def test_with_noise_the_optimum_is_that_of_slsqp():

@@ -77,6 +77,14 @@ def test_collinear_columns_are_named_and_dropped(regress, loss, cost):
 
 
 @pytest.mark.parametrize("loss", ["squared", "absolute"])
+def test_a_nearly_constant_column_is_dropped_without_a_false_proof(regress, loss):
+    text = "x,y\n" + "".join(f"{17 * 10**14 + i},{2 * i + 1}\n" for i in range(10))
+    facts = regress(f"--target y --loss {loss} --json --verify", text)
+    assert (facts["exact"], facts["lower_bound"]) == (False, 0)
+    assert "x is constant to within rounding" in regress(f"--target y --loss {loss}", text)
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
 def test_unix_times_keep_their_slope(regress, loss):
     text = "x,y\n" + "".join(f"{1700000000 + i},{2 * i + 1}\n" for i in range(10))
     facts = regress(f"--target y --loss {loss} --json", text)

@@ -138,7 +138,8 @@ def test_a_short_rank_gives_the_shortest_solution(shape, method):
     b = rng.normal(size=rows)
     fit = ld.least_squares(A, b, method=method)
     np.testing.assert_allclose(fit.x, np.linalg.lstsq(A, b)[0], atol=1e-9)
-    assert (fit.rank, fit.exact, ld.verify(fit, A, b)) == (rank, True, True)
+    assert (fit.rank, ld.verify(fit, A, b)) == (rank, True)
+    assert fit.independent_bound == pytest.approx(fit.cost)
 
 
 @pytest.mark.parametrize("method", METHODS)

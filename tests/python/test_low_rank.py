@@ -80,6 +80,18 @@ def test_sparse_input(shape, method, center):
     check(ld.low_rank(A, 6, center=center, method=method), A, 6, 2e-4, center)
 
 
+@pytest.mark.parametrize("method", ["gram", "krylov"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("far", [(slice(None), 0), (0, slice(None))], ids=["column", "row"])
+def test_centring_loses_no_digit_to_far_values(far, form, method):
+    A = sparse.random(900, 130, 0.05, random_state=0).toarray()
+    A[far] += 1e14 if far[1] == 0 else 1e3
+    result = ld.low_rank(form(A), 5, center=True, method=method)
+    error = np.linalg.norm(A - result.mean - result.U * result.s @ result.Vt)
+    assert result.cost == pytest.approx(error, rel=1e-10)
+    assert result.norm == pytest.approx(np.linalg.norm(A - result.mean), rel=1e-12)
+
+
 def test_a_large_sparse_matrix_is_never_filled():
     values = 1 / np.arange(1.0, 20_001)
     A = sparse.diags(values)

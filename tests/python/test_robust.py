@@ -151,6 +151,32 @@ def test_layouts_units_and_outliers_do_not_change_the_fit(loss):
     assert solve(A, np.where(b == b.max(), 1e30, b)) == pytest.approx(x, rel=1e-9)
 
 
+@pytest.mark.parametrize("rare", [False, True])
+def test_a_start_from_a_sample_ends_at_the_optimum(rare):
+    _, A, b = next(problems(60_000, 3))
+    A[:, 0] *= (np.arange(len(A)) == 7) if rare else 1  # The sample then misses a column.
+    fit = ld.robust_regression(A, b, threshold=1, intercept=True)
+    cold = ld.robust_regression(sparse.csr_array(A), b, threshold=1, intercept=True)
+    assert (fit.exact, ld.verify(fit, A, b)) == (True, True)
+    assert fit.x == pytest.approx(cold.x, abs=1e-8)
+    assert fit.iterations < cold.iterations or rare
+
+
+def test_memory_caps_the_dense_copy_of_sparse_rows():
+    A, b = sparse.csr_array(np.eye(50)[np.arange(2000) % 50]), np.arange(2000)
+    with pytest.raises(ValueError, match="takes 800000 bytes, but memory is 100000"):
+        ld.quantile_regression(A, b, memory=100_000)
+    assert ld.quantile_regression(A, b, memory=800_000).exact
+    assert ld.quantile_regression(A.toarray(), b, memory=0).exact
+
+
+def test_a_perfect_fit_may_underflow_a_high_power():
+    _, A, _ = next(problems(50, 3))
+    fit = ld.robust_regression(A, A @ [0.1, 0.2, 0.3], "lp", p=30)
+    assert (fit.cost, fit.exact, fit.x) == (0, True, pytest.approx([0.1, 0.2, 0.3]))
+    assert ld.verify(fit, A, A @ [0.1, 0.2, 0.3])
+
+
 def test_the_default_threshold_follows_the_noise():
     rng = np.random.default_rng(0)
     A = rng.standard_normal((20000, 2))
@@ -181,6 +207,7 @@ def test_a_fit_is_pickled_and_checked_against_its_own_data():
         (lambda: ld.robust_regression([1], [1], "lp", p=0.5), "p must be from 1 to 64"),
         (lambda: ld.robust_regression([1], [1], threshold=0), "threshold must be above 0"),
         (lambda: ld.robust_regression([1, 1], [0, 1e9], "lp", p=60), "beyond the range"),
+        (lambda: ld.robust_regression([1, 1], [0, 1e-170], threshold=1), "beyond the range"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
+import math
 from typing import Any
 
 import numpy as np
@@ -72,12 +74,14 @@ class Regression(Job):
     def run(self) -> None:
         args = self.args
         self.terms = tables.unique_names(self.terms + [_INTERCEPT] * args.intercept)
-        collinear = self._drop_collinear()
+        collinear, proved = self._drop_collinear()
         with self.library_call() as options:
             result = self._solve(intercept=args.intercept, **options)
         if args.verify:
             with self.library_call("verify") as options:
                 lowdist.verify(result, self.points, self.target, **options)
+        if not proved and result.lower_bound > 0:  # The bound knows nothing of what was dropped.
+            result = dataclasses.replace(result, lower_bound=0.0, ratio=math.inf, exact=False)
         if len(self.target) <= result.rank:
             self.notice(
                 "There are no more rows than coefficients, so any target is fitted exactly."
@@ -95,13 +99,16 @@ class Regression(Job):
         self.plot(lambda: self._figure(fitted))
         self.report(result, *self._describe(result, values, residuals, collinear))
 
-    def _drop_collinear(self) -> dict[str, list[str]]:
-        """Zeroes the columns that others explain, and names those others for each."""
+    def _drop_collinear(self) -> tuple[dict[str, list[str]], bool]:
+        """Zeroes the columns that others explain, names those others, and says if all are exact."""
         with self.library_call() as options:
             del options["seed"]
             found = lowdist.collinear_columns(self.points, intercept=self.args.intercept, **options)
-        if not found:
-            return {}
+            if not found:
+                return {}, True
+            proved = lowdist.collinear_columns(
+                self.points, intercept=self.args.intercept, proved=True, **options
+            )
         sizes = np.append(np.abs(self.points).max(axis=0), [1.0] * self.args.intercept)
         collinear = {}
         for column, null in found.items():
@@ -110,10 +117,11 @@ class Regression(Job):
             names = collinear[self.terms[column]] = [self.terms[i] for i in others if i != column]
             cause = f"is collinear with {listed(names)}" if names else "is all zeros"
             cause = "is constant" if names == [_INTERCEPT] else cause
+            cause += "" if column in proved else " to within rounding"
             self.notice(f"{self.terms[column]} {cause}, so it is dropped.")
         self.points = np.array(self.points)
         self.points[:, list(found)] = 0
-        return collinear
+        return collinear, len(proved) == len(found)
 
     def _solve(self, **options: Any) -> Any:
         args, problem = self.args, (self.points, self.target)

@@ -71,7 +71,8 @@ class _Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             self.coef_, self.intercept_ = result.x[1:].T, result.x[0]
         if isinstance(result, RobustFit):
             self.n_iter_ = result.iterations
-            if not result.exact:
+            # A nearly collinear column leaves a finished fit unproved, which is no failure.
+            if not (result.exact or result.cost <= (1 + 1e-6) * result.independent_bound):
                 warnings.warn(str(result), ConvergenceWarning, stacklevel=3)
         return self
 

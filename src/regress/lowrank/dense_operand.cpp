@@ -17,28 +17,50 @@ DataMatrix transpose_of(const DataMatrix& matrix) {
 
 class DenseOperand final : public Operand {
  public:
-  DenseOperand(const DataMatrix& input, bool transpose, std::vector<double> column_means,
-               Executor& executor)
+  DenseOperand(const DataMatrix& input, bool transpose, bool center, Executor& executor)
       : matrix_(transpose ? transpose_of(input) : input) {
     rows = matrix_.rows();
     columns = matrix_.columns();
     transposed = transpose;
     coarsest = kernels::has_fast_pairs() ? Precision::half : Precision::single;
-    mean = std::move(column_means);
-    // Ordinary data need no pass of their own to be checked and scaled.
+    // Ordinary data need no pass of their own to be centred, checked and scaled.
+    if (center && !transposed && measure_with_mean(executor)) return;
+    if (center) mean = column_means(input, executor);
     measure(1.0, executor);
-    if (!(squares > 0x1p-20 && squares < 0x1p80)) {
+    if (!is_in_range()) {
       measure(unit_scale(regress::check_matrix(input, "A", executor).largest) * 0x1p10, executor);
     }
   }
 
   [[nodiscard]] Tall times(ConstBlock vectors, Executor& executor) const override {
-    const Buffer<double> strips = Panel<Precision::full>::prepare(vectors, executor);
+    // Whole rows keep each sum in a register to its end, and few enough stay in the cache.
+    constexpr std::size_t kRows = 24;
+    constexpr std::size_t kWidth = kStrip<double>;
+    const Buffer<double> strips = to_strips<double>(vectors, columns, executor);
     Tall out(rows, vectors.columns);
     executor.for_blocks(rows, stretch(), [&](std::size_t begin, std::size_t end) {
-      for_panels<Precision::full>(begin, end, executor, [&](auto& panel, auto first, auto count) {
-        panel.times(strips, out.block().row_range(first, count));
-      });
+      Tall some(kRows, columns);
+      for (std::size_t first = begin; first < end; first += kRows) {
+        executor.poll();
+        const std::size_t count = std::min(kRows, end - first);
+        const Block sums = out.block().row_range(first, count);
+        read(first, some.block().row_range(0, count));
+        std::fill_n(sums.data, count * sums.stride, 0.0);
+        const auto next = bytes_of(first + count, std::min(kRows, end - first - count));
+        const std::size_t share = next.size() / divide_up(sums.columns, kWidth);
+        for (std::size_t vector = 0; vector < sums.columns; vector += kWidth) {
+          kernels::add_products(kernels::StripProduct<double>{
+              .factors = some.block().data,
+              .factor_stride = some.block().stride,
+              .rows = count,
+              .strips = &strips[vector * columns],
+              .count = columns,
+              .sums = sums.data + vector,
+              .sum_stride = sums.stride,
+              .width = std::min(kWidth, sums.columns - vector),
+              .upcoming = next.subspan(vector / kWidth * share, share)});
+        }
+      }
     });
     return out;
   }
@@ -60,32 +82,73 @@ class DenseOperand final : public Operand {
   }
 
   void read(std::size_t first, Block out) const override {
-    pack_rows(first, out.rows, out.data, out.stride, kStrip<double>, nullptr);
+    pack_rows(first, out.rows, out.data, out.stride, kStrip<double>, [](auto...) {});
   }
 
  private:
-  void measure(double factor, Executor& executor) {
+  [[nodiscard]] bool is_in_range() const { return squares > 0x1p-20 && squares < 0x1p80; }
+
+  /// Measures about the mean of a few rows, and then moves to the true one. Returns false if that
+  /// cancels too much, or the values need scaling.
+  bool measure_with_mean(Executor& executor) {
+    std::vector<Id> few(std::min(rows, std::size_t{256}));
+    for (std::size_t index = 0; index < few.size(); ++index) {
+      few[index] = static_cast<Id>(index * rows / few.size());
+    }
+    const Dense sample = regress::gather_rows(matrix_, few, executor);
+    mean = column_means(PointsView(sample.values.data(), sample.rows, columns), executor);
+    const std::vector<double> sums = measure(1.0, executor, columns);
+    const auto count = static_cast<double>(rows);
+    double excess = 0.0;
+    for (std::size_t column = 0; column < columns; ++column) {
+      mean[column] += sums[column] / count;
+      const double shift = mean[column] - centre_[column];
+      excess += shift * (2.0 * sums[column] - count * shift);
+    }
+    centre_ = mean;
+    squares -= excess;
+    return is_in_range() && 16.0 * excess <= squares;
+  }
+
+  /// Sets the scale, the centre and the squares. Returns the sums of M's first `summed` columns.
+  std::vector<double> measure(double factor, Executor& executor, std::size_t summed = 0) {
     scale = factor;
     centre_.assign(columns, 0.0);
     offsets_.assign(transposed ? mean.size() : 0, 0.0);
     std::ranges::transform(mean, (transposed ? offsets_ : centre_).begin(),
                            [&](double value) { return value * scale; });
     row_squares.resize(rows);
-    executor.for_blocks(rows, round_up(block_for(columns), kPanelRows), [&](auto begin, auto end) {
-      Tall unused(1, columns);
-      pack_rows(begin, end - begin, unused.block().data, 0, kStrip<double>, &row_squares[begin]);
-    });
+    const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+      Tall last(1, columns);
+      pack_rows(begin, end - begin, last.block().data, 0, kStrip<double>,
+                [&](std::size_t row, double sum) {
+                  row_squares[row] = sum;
+                  if (summed > 0) kernels::add_scaled(1.0, last.block().row(0).first(summed), sums);
+                });
+    };
+    auto sums = regress::sum_blocks(rows, 2 * kPanelRows, summed, executor, add);
     squares = static_cast<double>(std::accumulate(row_squares.begin(), row_squares.end(), 0.0L));
+    return sums;
   }
 
-  template <class T>
+  /// The memory of some rows, if they lie side by side.
+  [[nodiscard]] std::span<const std::byte> bytes_of(std::size_t first, std::size_t count) const {
+    const PointsView stored = matrix_.stored();
+    if (matrix_.layout() != DataMatrix::Layout::rows || stored.stride() != columns) return {};
+    return stored.visit([&](const auto* data) {
+      return std::as_bytes(std::span(data + first * columns, count * columns));
+    });
+  }
+
+  /// Calls `packed(row, squares)` after each row.
+  template <class T, class Packed>
   void pack_rows(std::size_t first, std::size_t count, T* out, std::size_t row_stride,
-                 std::size_t strip_stride, double* sums) const {
+                 std::size_t strip_stride, const Packed& packed) const {
     const auto pack_row = [&]<class Source>(std::size_t row, const Source* values) {
       const double sum = kernels::pack(kernels::Packing<Source, T>{
           values, columns, scale, centre_.data(), offsets_.empty() ? 0.0 : offsets_[first + row],
           out + row * row_stride, strip_stride});
-      if (sums != nullptr) sums[row] = sum;
+      packed(first + row, sum);
     };
     if (matrix_.layout() == DataMatrix::Layout::rows) {
       const PointsView stored = matrix_.stored();
@@ -116,7 +179,8 @@ class DenseOperand final : public Operand {
     for (std::size_t first = begin; first < end; first += kPanelRows) {
       executor.poll();
       const std::size_t count = std::min(kPanelRows, end - first);
-      pack_rows(first, count, panel.data(), Panel<P>::kWidth, Panel<P>::kStride, nullptr);
+      pack_rows(first, count, panel.data(), Panel<P>::kWidth, Panel<P>::kStride, [](auto...) {});
+      panel.expect(bytes_of(first + count, std::min(kPanelRows, end - first - count)));
       function(panel, first, count);
     }
   }
@@ -164,13 +228,18 @@ class DenseOperand final : public Operand {
 
 }  // namespace
 
+std::vector<double> column_means(const DataMatrix& matrix, Executor& executor) {
+  const std::vector<double> shares(matrix.rows(), 1.0 / static_cast<double>(matrix.rows()));
+  return regress::transposed_times(matrix, shares, executor);
+}
+
 double unit_scale(double size) {
   return size > 0.0 ? std::ldexp(1.0, -std::max(std::ilogb(size), -1000)) : 1.0;
 }
 
-std::unique_ptr<Operand> dense_operand(const DataMatrix& matrix, bool transposed,
-                                       std::vector<double> mean, Executor& executor) {
-  return std::make_unique<DenseOperand>(matrix, transposed, std::move(mean), executor);
+std::unique_ptr<Operand> dense_operand(const DataMatrix& matrix, bool transposed, bool center,
+                                       Executor& executor) {
+  return std::make_unique<DenseOperand>(matrix, transposed, center, executor);
 }
 
 }  // namespace lowdist::lowrank

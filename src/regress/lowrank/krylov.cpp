@@ -173,7 +173,7 @@ std::optional<Start> sampled_start(const Operand& operand, const Goal& goal, Ran
     }
   });
   const auto part =
-      dense_operand(PointsView(values.data(), sample.rows.size(), columns), false, {}, executor);
+      dense_operand(PointsView(values.data(), sample.rows.size(), columns), false, false, executor);
   KrylovSpace space(*part, random_start(operand, goal, random, executor), random, executor);
   while (space.blocks() < std::min(kSampleBlocks, columns / goal.width)) {
     space.extend(Precision::single);

@@ -26,13 +26,8 @@ constexpr std::size_t kQuickEigenSide = 1400;
 constexpr double kFinestEps = 1e-9;
 
 std::unique_ptr<Operand> make_operand(const DataMatrix& matrix, bool center, Executor& executor) {
-  std::vector<double> mean;
-  if (center) {
-    const std::vector<double> shares(matrix.rows(), 1.0 / static_cast<double>(matrix.rows()));
-    mean = regress::transposed_times(matrix, shares, executor);
-  }
   const auto make = matrix.sparse() != nullptr ? sparse_operand : dense_operand;
-  return make(matrix, matrix.rows() < matrix.columns(), std::move(mean), executor);
+  return make(matrix, matrix.rows() < matrix.columns(), center, executor);
 }
 
 Dense gram_of(const Operand& operand, Executor& executor) {
@@ -117,8 +112,10 @@ Found find_directions(const Operand& operand, std::size_t rank, const LowRankOpt
     }
     if (found.method == LowRankMethod::krylov) {
       const Directions leading = krylov_directions(operand, goal, random, executor);
-      found.directions = copy_of(leading.vectors.block().column_range(0, width), executor);
       settled = leading.settled;
+      // The last pass is the dearest, and gains little from the trailing vectors.
+      const std::size_t kept = settled ? round_up(rank + 4, kStrip<double> / 2) : width;
+      found.directions = copy_of(leading.vectors.block().column_range(0, kept), executor);
     } else {
       found.directions = random_vectors(operand.columns, width, random);
       orthonormalize(found.directions, {}, random, executor);

@@ -37,14 +37,16 @@ class Operand {
   double scale = 1.0;
   std::vector<double> mean;         ///< Of the input's columns, unscaled; or empty.
   double squares = 0.0;             ///< The sum of the squares of M's entries.
-  std::vector<double> row_squares;  ///< Empty for a sparse matrix.
+  std::vector<double> row_squares;  ///< Roughly. Empty for a sparse matrix.
 };
 
+std::vector<double> column_means(const DataMatrix& matrix, Executor& executor);
+
 /// Each throws Error for a value that is not finite. The dense one borrows the matrix.
-std::unique_ptr<Operand> dense_operand(const DataMatrix& matrix, bool transposed,
-                                       std::vector<double> mean, Executor& executor);
-std::unique_ptr<Operand> sparse_operand(const DataMatrix& matrix, bool transposed,
-                                        std::vector<double> mean, Executor& executor);
+std::unique_ptr<Operand> dense_operand(const DataMatrix& matrix, bool transposed, bool center,
+                                       Executor& executor);
+std::unique_ptr<Operand> sparse_operand(const DataMatrix& matrix, bool transposed, bool center,
+                                        Executor& executor);
 
 /// The power of two that brings a size near 1.
 double unit_scale(double size);

@@ -31,6 +31,9 @@ class Panel {
 
   [[nodiscard]] Value* data() { return strips_.data(); }
 
+  /// Has the next `times` prefetch these bytes, so that packing them need not wait for memory.
+  void expect(std::span<const std::byte> bytes) { upcoming_ = bytes; }
+
   /// Lays out vectors for `times`.
   static Buffer<Value> prepare(ConstBlock vectors, Executor& executor) {
     Buffer<Value> strips = to_strips<Value>(vectors, padded(vectors.rows), executor);
@@ -45,16 +48,21 @@ class Panel {
   /// out = panel * vectors.
   void times(const Buffer<Value>& vectors, kernels::BlockOf<Value> out) {
     std::fill_n(out.data, out.rows * out.stride, Value{0});
+    const std::size_t calls = divide_up(columns_, kStep) * divide_up(out.columns, kWidth);
+    const std::size_t share = divide_up(upcoming_.size(), calls);
     for (std::size_t first = 0; first < columns_; first += kStep) {
       const Value* factors = terms(first, kStride, out.rows);
       for (std::size_t vector = 0; vector < out.columns; vector += kWidth) {
+        const auto fetched = upcoming_.first(std::min(share, upcoming_.size()));
+        upcoming_ = upcoming_.subspan(fetched.size());
         add({.factors = factors,
              .factor_stride = kWidth,
              .rows = out.rows,
              .strips = &vectors[vector * padded(columns_) + first * kWidth],
              .count = std::min(kWidth, columns_ - first),
              .sums = out.data + vector,
-             .sum_stride = out.stride});
+             .sum_stride = out.stride,
+             .upcoming = fetched});
       }
     }
   }
@@ -104,6 +112,7 @@ class Panel {
   Buffer<Value> strips_;
   Buffer<Value> pairs_;
   std::vector<Value> factors_;
+  std::span<const std::byte> upcoming_;
 };
 
 }  // namespace lowdist::lowrank

@@ -60,7 +60,7 @@ double estimate_error(const DataMatrix& left, const DataMatrix& right, ConstBloc
   Dense probes(right.columns(), kErrorProbes);
   for (double& sign : probes.values) sign = (random.bits() & 1) == 0 ? 1.0 : -1.0;
   const auto operand_of = [&](const DataMatrix& matrix) {
-    return (matrix.sparse() != nullptr ? sparse_operand : dense_operand)(matrix, false, {},
+    return (matrix.sparse() != nullptr ? sparse_operand : dense_operand)(matrix, false, false,
                                                                          executor);
   };
   const auto first = operand_of(left);

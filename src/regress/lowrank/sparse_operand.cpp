@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "regress/lowrank/operand.h"
 #include "regress/passes.h"
@@ -83,9 +84,8 @@ Tall by_strips(ConstBlock vectors, std::size_t rows, Executor& executor, const F
 /// Keeps the entries both by rows and by columns, so that each product writes a row from one task.
 class SparseOperand final : public Operand {
  public:
-  SparseOperand(const DataMatrix& input, bool transpose, std::vector<double> column_means,
-                Executor& executor) {
-    mean = std::move(column_means);
+  SparseOperand(const DataMatrix& input, bool transpose, bool center, Executor& executor) {
+    if (center) mean = column_means(input, executor);
     scale = unit_scale(regress::check_matrix(input, "A", executor).largest);
     executor.for_each(2, 1, [&](std::size_t index) {
       (index == 0 ? rows_ : columns_) = compress(input, index == 1, scale, executor);
@@ -94,6 +94,7 @@ class SparseOperand final : public Operand {
     std::ranges::fill(rows_.shifts, 1.0);
     std::ranges::transform(mean, columns_.shifts.begin(),
                            [&](double value) { return value * scale; });
+    if (center) centre_full_columns();
     long double total = 0.0;
     for (std::size_t column = 0; column < columns_.rows(); ++column) {
       const double shift = columns_.shifts[column];
@@ -143,15 +144,32 @@ class SparseOperand final : public Operand {
   }
 
  private:
+  /// A column without a zero may lie far from 0 for its spread, and then its products would cancel.
+  void centre_full_columns() {
+    const auto is_full = [&](std::size_t column) {
+      return columns_.offsets[column + 1] - columns_.offsets[column] == rows_.rows();
+    };
+    for (std::size_t entry = 0; entry < rows_.values.size(); ++entry) {
+      const Id column = rows_.indices[entry];
+      if (is_full(column)) rows_.values[entry] -= columns_.shifts[column];
+    }
+    for (std::size_t column = 0; column < columns_.rows(); ++column) {
+      if (!is_full(column)) continue;
+      const double shift = std::exchange(columns_.shifts[column], 0.0);
+      for (double& value : columns_.values.slice(columns_.offsets[column], rows_.rows()))
+        value -= shift;
+    }
+  }
+
   Side rows_;
   Side columns_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operand> sparse_operand(const DataMatrix& matrix, bool transposed,
-                                        std::vector<double> mean, Executor& executor) {
-  return std::make_unique<SparseOperand>(matrix, transposed, std::move(mean), executor);
+std::unique_ptr<Operand> sparse_operand(const DataMatrix& matrix, bool transposed, bool center,
+                                        Executor& executor) {
+  return std::make_unique<SparseOperand>(matrix, transposed, center, executor);
 }
 
 }  // namespace lowdist::lowrank

@@ -95,6 +95,7 @@ class FourierSensor final : public Sensor {
 
   /// An FFT's error has a norm of about 7 log2(n) 2^-53 of its result's. The
   /// factor here leaves room for large radices, Bluestein's three transforms and the wavelets.
+  /// It is not derived from Eigen's code, so a test measures the margin.
   [[nodiscard]] double rounding(std::span<const double> y) const override {
     const double depth = 128.0 * std::log2(2.0 * static_cast<double>(size_)) + widest_ * widest_;
     return depth * 0x1p-53 * widest_ * kernels::length(y);

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "kernels/factorizations.h"
 #include "regress/factor.h"
+#include "regress/relations.h"
 
 namespace lowdist::robust {
 namespace {
@@ -43,7 +44,7 @@ Columns take_in_order(const Dense& factor, bool intercept, Executor& executor) {
   Columns found;
   Dense upper(width, width);
   Dense axes(width, width);
-  std::vector<double> norms;
+  found.norms.resize(width);
   for (std::size_t turn = 0; turn < width; ++turn) {
     executor.poll();
     const std::size_t rank = found.kept.size();
@@ -52,10 +53,10 @@ Columns take_in_order(const Dense& factor, bool intercept, Executor& executor) {
     std::ranges::transform(column.first(rank), mix.begin(), std::negate<>());
     kernels::solve_upper(upper.block().row_range(0, rank).column_range(0, rank), kernels::Op::plain,
                          mix);
-    const double norm = kernels::length(column);
+    const double norm = found.norms[source(turn)] = kernels::length(column);
     const double rest = kernels::length(column.subspan(rank));
     double terms = norm;
-    for (std::size_t k = 0; k < rank; ++k) terms += std::abs(mix[k]) * norms[k];
+    for (std::size_t k = 0; k < rank; ++k) terms += std::abs(mix[k]) * found.norms[found.kept[k]];
     if (!std::isfinite(terms) || (norm > 0.0 && norm < 1e-280)) {
       fail(
           "A, column {}: its values, or their ratios to other columns', are beyond the range of "
@@ -78,11 +79,35 @@ Columns take_in_order(const Dense& factor, bool intercept, Executor& executor) {
     }
     found.cancellation = std::max(found.cancellation, terms / rest);
     found.kept.push_back(source(turn));
-    norms.push_back(norm);
   }
   const std::size_t rank = found.kept.size();
   found.axes = Dense(axes.block().row_range(0, rank).column_range(0, rank));
   return found;
+}
+
+std::vector<std::int64_t> unproved_of(const Columns& found, const DataMatrix& matrix,
+                                      Executor& executor) {
+  if (found.kept.size() == matrix.rows()) return {};  // Then they span everything.
+  std::vector<regress::Relation> relations;
+  for (const std::int64_t dropped : found.collinear) {
+    const double* null = &found.null_vectors[relations.size() * matrix.columns()];
+    relations.push_back({{static_cast<std::size_t>(dropped), 1.0}});
+    for (const std::size_t column : found.kept) {
+      if (null[column] != 0.0) relations.back().push_back({column, null[column]});
+    }
+  }
+  std::vector<regress::ColumnScale> scales;
+  for (const double norm : found.norms) scales.push_back({norm});
+  const Dense inverse = kernels::transposed(found.axes);
+  for (std::size_t k = 0; k < inverse.rows; ++k) {
+    scales[found.kept[k]].distance = 1.0 / kernels::length(inverse.row(k));
+  }
+  const std::vector<bool> proved = regress::prove_relations(matrix, relations, scales, executor);
+  std::vector<std::int64_t> unproved;
+  for (std::size_t index = 0; index < proved.size(); ++index) {
+    if (!proved[index]) unproved.push_back(found.collinear[index]);
+  }
+  return unproved;
 }
 
 }  // namespace
@@ -98,8 +123,11 @@ Columns choose_columns(const DataMatrix& matrix, Executor& executor) {
     Columns found = take_in_order(kernels::transposed(factor), matrix.has_intercept(), executor);
     if (found.collinear.empty() && found.cancellation < kMostGramCancellation) return found;
   }
-  return take_in_order(regress::householder_columns(matrix, {}, matrix.columns(), executor),
-                       matrix.has_intercept(), executor);
+  Columns found =
+      take_in_order(regress::householder_columns(matrix, {}, matrix.columns(), executor),
+                    matrix.has_intercept(), executor);
+  found.unproved = unproved_of(found, matrix, executor);
+  return found;
 }
 
 }  // namespace lowdist::robust

@@ -20,6 +20,9 @@ struct Columns {
   /// As in RobustFit.
   std::vector<std::int64_t> collinear;
   std::vector<double> null_vectors;
+  /// Those of `collinear` that are not proved to be exact combinations of the kept columns.
+  std::vector<std::int64_t> unproved;
+  std::vector<double> norms;  ///< Of all the matrix's columns.
 };
 
 /// Throws Error for a value that is not finite.

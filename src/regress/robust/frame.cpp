@@ -139,18 +139,14 @@ void Frame::read_panel(std::size_t first, double* panel) const {
 }
 
 void Frame::convert(double* panel) const {
+  if (rank() >= 64) executor_.poll();
+  if (columns_.cancellation <= kMostPlainCancellation) return mix_columns(panel, columns_.axes);
   alignas(64) double column[kPanelRows];
   for (std::size_t k = rank(); k-- > 0;) {
-    const std::span<const double> axis = columns_.axes.row(k).first(k + 1);
     if (k % 64 == 63) executor_.poll();
-    if (columns_.cancellation <= kMostPlainCancellation) {
-      times(panel, axis, column);
-      std::ranges::copy(column, panel + k * kPanelRows);
-    } else {
-      std::ranges::fill(column, 0.0);
-      subtract_accurately(panel, axis, column);
-      std::ranges::transform(column, panel + k * kPanelRows, std::negate<>());
-    }
+    std::ranges::fill(column, 0.0);
+    subtract_accurately(panel, columns_.axes.row(k).first(k + 1), column);
+    std::ranges::transform(column, panel + k * kPanelRows, std::negate<>());
   }
 }
 

@@ -46,6 +46,7 @@ class Frame {
   [[nodiscard]] std::size_t rows() const { return target_.size(); }
   [[nodiscard]] std::size_t padded_rows() const { return round_up(rows(), kPanelRows); }
   [[nodiscard]] std::size_t rank() const { return columns_.kept.size(); }
+  [[nodiscard]] const DataMatrix& matrix() const { return matrix_; }
   [[nodiscard]] const Columns& columns() const { return columns_; }
   [[nodiscard]] std::span<const double> target() const { return target_; }
   [[nodiscard]] Executor& executor() const { return executor_; }

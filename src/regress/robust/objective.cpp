@@ -148,13 +148,20 @@ void certify(const Frame& frame, const Solution& solution, RobustFit& fit) {
   auto [cost, bound, slope] =
       bracket(fit.loss, solution.residuals, Witness(frame, solution), frame.executor());
   bound = bound > 0.0 ? std::min(bound, cost) : 0.0;  // A dual of zeros gives NaN.
+  const double on_kept = bound;
+  if (!frame.columns().unproved.empty()) bound = 0.0;
   fit.exact = cost - bound <= kExactGap * cost + slope * frame.rounding(solution.x);
   const bool is_power = fit.loss.kind == Loss::Kind::lp && !fit.loss.orlicz;
   const double power = is_power ? *fit.loss.parameter : 1.0;
   fit.cost = std::pow(cost, power);
-  fit.lower_bound = std::pow(bound * (1.0 - 0x1p-50), power);
+  fit.independent_bound = std::pow(on_kept * (1.0 - 0x1p-50), power);
+  fit.lower_bound = bound > 0.0 ? fit.independent_bound : 0.0;
   fit.ratio = fit.exact ? 1.0 : ratio_of(fit.cost, fit.lower_bound);
-  if (!std::isfinite(fit.cost) || (fit.cost < 1e-290 && slope > 0.0 && fit.cost != cost)) {
+  // Powers of residuals can underflow, which is harmless only if the fit is perfect.
+  const bool has_powers = power > 1.0 || (fit.loss.kind == Loss::Kind::huber && !fit.loss.orlicz);
+  const bool underflows = has_powers && fit.cost < 1e-290 &&
+                          largest_size(solution.residuals) > frame.rounding(solution.x);
+  if (!std::isfinite(fit.cost) || underflows) {
     fail("the summed loss is beyond the range of float64. Rescale b, or minimise the Orlicz norm");
   }
 }

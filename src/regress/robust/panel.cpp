@@ -18,60 +18,28 @@ namespace lowdist::HWY_NAMESPACE {
 namespace {
 
 using robust::kPanelRows;
-using robust::Twofold;
 
 HWY_INLINE double lane_sum(Doubles values) { return hn::GetLane(hn::SumOfLanes(kDoubles, values)); }
 
-/// Adds a product to `high`, and both rounding errors to `low` (Ogita, Rump and Oishi 2005).
-HWY_INLINE void add_exactly(Doubles left, Doubles right, Doubles& high, Doubles& low) {
-  const Doubles product = left * right;
-#if HWY_TARGET <= HWY_AVX2
-  const Doubles lost = hn::MulSub(left, right, product);
-#else
-  // Highway's MulSub rounds twice on a target that cannot fuse.
-  double lanes[2][kDoubleLanes];
-  hn::StoreU(left, kDoubles, lanes[0]);
-  hn::StoreU(right, kDoubles, lanes[1]);
-  for (std::size_t lane = 0; lane < kDoubleLanes; ++lane) {
-    lanes[0][lane] = std::fma(lanes[0][lane], lanes[1][lane], -(lanes[0][lane] * lanes[1][lane]));
-  }
-  const Doubles lost = load_doubles(lanes[0]);
-#endif
-  const Doubles sum = high + product;
-  const Doubles taken = sum - high;
-  low = low + (((high - (sum - taken)) + (product - taken)) + lost);
-  high = sum;
-}
-
-void panel_subtract(const double* panel, std::span<const double> x, double* out) {
-  for (std::size_t row = 0; row < kPanelRows; row += kDoubleLanes) {
-    Doubles high = load_doubles(out + row);
-    Doubles low = hn::Zero(kDoubles);
-    for (std::size_t column = 0; column < x.size(); ++column) {
-      add_exactly(load_doubles(panel + column * kPanelRows + row), hn::Set(kDoubles, -x[column]),
-                  high, low);
+void panel_mix(double* panel, kernels::ConstBlock lower) {
+  constexpr std::size_t kTall = 8;
+  for (std::size_t row = 0; row < kPanelRows; row += kTall * kDoubleLanes) {
+    for (std::size_t k = lower.rows; k-- > 0;) {
+      Doubles sums[kTall];
+      for (Doubles& sum : sums) sum = hn::Zero(kDoubles);
+      for (std::size_t column = 0; column <= k; ++column) {
+        const Doubles factor = hn::Set(kDoubles, lower(k, column));
+        const double* values = panel + column * kPanelRows + row;
+        HWY_UNROLL(8)
+        for (std::size_t i = 0; i < kTall; ++i) {
+          sums[i] = hn::MulAdd(load_doubles(values + i * kDoubleLanes), factor, sums[i]);
+        }
+      }
+      HWY_UNROLL(8)
+      for (std::size_t i = 0; i < kTall; ++i) {
+        hn::StoreU(sums[i], kDoubles, panel + k * kPanelRows + row + i * kDoubleLanes);
+      }
     }
-    hn::StoreU(high + low, kDoubles, out + row);
-  }
-}
-
-void panel_accurate_products(const double* panel, const double* y, std::span<Twofold> sums) {
-  for (Twofold& sum : sums) {
-    Doubles high = hn::Zero(kDoubles);
-    Doubles low = high;
-    for (std::size_t row = 0; row < kPanelRows; row += kDoubleLanes) {
-      add_exactly(load_doubles(panel + row), load_doubles(y + row), high, low);
-    }
-    double lanes[kDoubleLanes];
-    hn::StoreU(high, kDoubles, lanes);
-    Twofold total{0.0, lane_sum(low)};
-    for (const double lane : lanes) {
-      const double next = total.high + lane;
-      const double taken = next - total.high;
-      total = {next, total.low + ((total.high - (next - taken)) + (lane - taken))};
-    }
-    sum += total;
-    panel += kPanelRows;
   }
 }
 
@@ -148,20 +116,31 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lowdist {
 
-HWY_EXPORT(panel_subtract);
-HWY_EXPORT(panel_accurate_products);
+HWY_EXPORT(panel_mix);
 HWY_EXPORT(panel_gram);
 HWY_EXPORT(panel_lengths);
 HWY_EXPORT(panel_magnitudes);
 HWY_EXPORT(panel_raise);
 
 void robust::subtract_accurately(const double* panel, std::span<const double> x, double* out) {
-  HWY_DYNAMIC_DISPATCH(panel_subtract)(panel, x, out);
+  alignas(64) double low[kPanelRows] = {};
+  for (std::size_t row = 0; row < kPanelRows; ++row) out[row] = -out[row];
+  kernels::add_product(columns_of(panel, x.size()), kernels::Op::transposed, x.data(), {out, low});
+  for (std::size_t row = 0; row < kPanelRows; ++row) out[row] = 0.0 - (out[row] + low[row]);
 }
 
 void robust::add_products_accurately(const double* panel, const double* y,
                                      std::span<Twofold> sums) {
-  HWY_DYNAMIC_DISPATCH(panel_accurate_products)(panel, y, sums);
+  for (std::size_t k = 0; k < sums.size(); ++k) {
+    Twofold part;
+    kernels::add_product(columns_of(panel + k * kPanelRows, 1), kernels::Op::plain, y,
+                         {&part.high, &part.low});
+    sums[k] += part;
+  }
+}
+
+void robust::mix_columns(double* panel, kernels::ConstBlock lower) {
+  HWY_DYNAMIC_DISPATCH(panel_mix)(panel, lower);
 }
 
 void robust::add_gram(const double* panel, std::size_t columns, const double* weights,

@@ -5,18 +5,27 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include "kernels/matvec.h"
+#include "kernels/twice.h"
 
 namespace lowdist::robust {
 
 inline constexpr std::size_t kPanelRows = 256;
 
+/// A panel's first columns, as the rows of a block.
+inline kernels::ConstBlock columns_of(const double* panel, std::size_t count) {
+  return {panel, count, kPanelRows, kPanelRows};
+}
+
+/// Replaces column k by the combination of columns 0 to k that row k of `lower` gives.
+void mix_columns(double* panel, kernels::ConstBlock lower);
+
 /// out = panel * x, over the first `x.size()` columns.
 inline void times(const double* panel, std::span<const double> x, double* out) {
   std::fill_n(out, kPanelRows, 0.0);
-  kernels::add_transposed_product(kernels::ConstBlock{panel, x.size(), kPanelRows, kPanelRows},
-                                  x.data(), out);
+  kernels::add_transposed_product(columns_of(panel, x.size()), x.data(), out);
 }
 
 /// out -= panel * x in twice the precision. With c columns, the error is under 2^-53 of the result
@@ -25,19 +34,17 @@ void subtract_accurately(const double* panel, std::span<const double> x, double*
 
 /// sums += panel' * y.
 inline void add_products(const double* panel, const double* y, std::span<double> sums) {
-  kernels::add_product(kernels::ConstBlock{panel, sums.size(), kPanelRows, kPanelRows}, y,
-                       sums.data());
+  kernels::add_product(columns_of(panel, sums.size()), y, sums.data());
 }
 
 /// A number held as the unevaluated sum of two.
 struct Twofold {
   /// Errs by under 2^-103 of the two numbers' absolute sum.
   Twofold& operator+=(Twofold other) {
-    const double sum = high + other.high;
-    const double taken = sum - high;
-    const double rest = (high - (sum - taken)) + (other.high - taken) + (low + other.low);
-    high = sum + rest;
-    low = rest - (high - sum);
+    low += other.low;
+    const kernels::Twice sum{&high, &low};
+    sum.add(0, other.high);
+    sum.add(0, std::exchange(low, 0.0));
     return *this;
   }
 
@@ -49,6 +56,7 @@ struct Twofold {
 void add_products_accurately(const double* panel, const double* y, std::span<Twofold> sums);
 
 /// gram += panel' * diag(weights) * panel, on and above the diagonal of a row-major matrix.
+/// kernels/gram.h packs values that lie by rows, which takes four times as long at 20 columns.
 void add_gram(const double* panel, std::size_t columns, const double* weights, double* gram);
 
 /// Writes the rows' Euclidean lengths.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/fail.h"
 #include "core/random.h"
 #include "regress/robust/band.h"
 #include "regress/robust/basis.h"
@@ -24,6 +25,7 @@ class QuantileSolver {
         executor_(frame.executor()),
         q_(q),
         seed_(options.run.seed),
+        memory_(options.run.memory),
         budget_(options.max_iterations),
         solution_(frame),
         sample_step_(frame.rank()) {
@@ -35,6 +37,7 @@ class QuantileSolver {
 
   Solution solve() && {
     const std::size_t allowed = budget_;
+    check_room(is_whole() ? frame_.rows() : static_cast<std::size_t>(size_));
     if (frame_.rank() > 0) fit_sample(is_whole() ? frame_.rows() / kSampleGrowth : size_);
     executor_.stage("solving near the fit");
     frame_.evaluate(solution_.x, solution_.residuals);
@@ -58,11 +61,25 @@ class QuantileSolver {
     return frame_.rounding(solution_.x) / static_cast<double>(frame_.rows());
   }
 
+  /// A band is dense, so it can be far larger than a sparse matrix.
+  void check_room(std::size_t rows) const {
+    const DataMatrix& matrix = frame_.matrix();
+    if (matrix.sparse() == nullptr) return;
+    const std::size_t linear = sizeof(double) * (matrix.stored().rows() + matrix.rows());
+    const std::size_t bytes = sizeof(double) * rows * frame_.rank();
+    if (bytes <= linear || bytes - linear <= memory_) return;
+    fail(
+        "A is sparse, and a dense copy of its {} rows near the fit takes {} bytes, but memory is "
+        "{}. Raise it, or use Huber's loss with a threshold",
+        rows, bytes, memory_);
+  }
+
   template <class Test>
   std::vector<Id> rows_where(const Test& test) const {
     Buffer<Id> found(frame_.rows());
     const std::size_t count = executor_.select(
         frame_.rows(), test, [&](auto row, auto place) { found[place] = static_cast<Id>(row); });
+    check_room(count);
     return {found.data(), found.data() + count};
   }
 
@@ -257,6 +274,7 @@ class QuantileSolver {
   Executor& executor_;
   double q_;
   std::uint64_t seed_;
+  std::size_t memory_;
   std::size_t budget_;
   double size_;  ///< The rows wanted in the sample or the band.
   /// A sample needs several rows for each column on the rarer side.

@@ -55,7 +55,8 @@ Solution solve_for(const Frame& frame, Loss& loss, const RobustOptions& options)
   if (!loss.parameter && loss.orlicz) {
     loss.parameter = kHuberDeviations * std::sqrt(2.0 / static_cast<double>(frame.rows()));
   }
-  if (loss.parameter) return solve_smooth(frame, loss, Solution(frame), options);
+  if (loss.parameter)
+    return solve_smooth(frame, loss, rough_start(frame, loss, options.run.seed), options);
   Solution median = solve_quantile(frame, 0.5, {.run = options.run});
   loss.parameter = usual_threshold(frame, median);
   median.iterations = 0;
@@ -94,7 +95,7 @@ CollinearColumns collinear_columns(const DataMatrix& matrix, const RunOptions& r
   Executor executor(run);
   robust::check_size(matrix, executor);
   robust::Columns found = robust::choose_columns(matrix, executor);
-  return {std::move(found.collinear), std::move(found.null_vectors)};
+  return {std::move(found.collinear), std::move(found.null_vectors), std::move(found.unproved)};
 }
 
 RobustFit robust_regression(const DataMatrix& matrix, std::span<const double> target, Loss loss,

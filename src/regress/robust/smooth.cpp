@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/random.h"
+#include "regress/passes.h"
 #include "regress/robust/basis.h"
 #include "regress/robust/objective.h"
 #include "regress/robust/solvers.h"
@@ -12,6 +14,7 @@ namespace lowdist::robust {
 namespace {
 
 constexpr std::size_t kMostNewtonSteps = 400;
+constexpr std::size_t kMostRoughSteps = 20;
 /// The last rounding of an lp corner, as a share of a typical residual.
 constexpr double kLeastRounding = 1e-11;
 /// The run ends when a step would gain this share of the typical rows' loss.
@@ -29,7 +32,8 @@ struct Curve {
       for (std::size_t i = 0; i < kPanelRows && dual != nullptr; ++i) {
         const double size = std::abs(residuals[i]);
         const double agreement = std::min(std::max(dual[i] * slopes[i], -1.0), 1.0 - 1e-12);
-        weights[i] = size <= corner ? 1.0 / corner : (1.0 - agreement) / size;
+        weights[i] =
+            (1.0 - agreement * static_cast<double>(size > corner)) / std::max(size, corner);
       }
       return;
     }
@@ -86,7 +90,7 @@ class Newton {
     const double share = gain / sums.back();
     const double length = share > kLeastGain ? search(gain) : 0.0;
     const bool is_settled = length == 0.0;
-    take(shift, length);
+    take(shift, length, is_sharp);
     if (is_settled) {
       rounding_ *= 1e-3;
     } else if (share < 1e-2 * rounding_) {
@@ -106,9 +110,12 @@ class Newton {
 
  private:
   /// Short steps are kept apart from the coefficients, whose rounding would blur the last of them.
-  void take(std::span<const double> shift, double length) {
+  void take(std::span<const double> shift, double length, bool is_sharp) {
     kernels::add_scaled(length, shift, pending_);
-    if (frame_.rounding(pending_) > 1e-4 * frame_.rounding(solution_.x)) {
+    // The residuals need no fresh pass while their blur is nothing beside the final corner.
+    const double harmless =
+        is_sharp ? 1e-15 * static_cast<double>(frame_.rows()) * curve_.corner : 0.0;
+    if (frame_.rounding(pending_) > std::max(1e-4 * frame_.rounding(solution_.x), harmless)) {
       flush();
       frame_.evaluate(solution_.x, solution_.residuals);
     } else {
@@ -222,6 +229,38 @@ class Newton {
 };
 
 }  // namespace
+
+Solution rough_start(const Frame& frame, const Loss& loss, std::uint64_t seed) {
+  constexpr std::size_t kThinning = 32;
+  Solution start(frame);
+  const DataMatrix& matrix = frame.matrix();
+  const std::size_t count = frame.rows() / kThinning;
+  if (loss.kind != Loss::Kind::huber || loss.orlicz || matrix.sparse() != nullptr ||
+      count < 1000 + 50 * matrix.columns()) {
+    return start;
+  }
+  std::vector<Id> rows(count);
+  Vector target(count);
+  Random random(seed, count);
+  for (std::size_t index = 0; index < count; ++index) {
+    rows[index] = static_cast<Id>(random.stratified(index, count, frame.rows()));
+    target[index] = frame.target()[rows[index]];
+  }
+  const kernels::Dense values = regress::gather_rows(matrix, rows, frame.executor());
+  const DataMatrix sample =
+      DataMatrix(PointsView(values.values.data(), count, matrix.stored_columns(), values.columns))
+          .with_intercept(matrix.has_intercept());
+  const Frame part(sample, target, frame.executor());
+  if (part.columns().kept != frame.columns().kept) return start;
+  Solution fit(part);
+  Newton newton(part, loss, fit);
+  for (std::size_t steps = 0; steps < kMostRoughSteps; ++steps) {
+    if (!newton.step()) break;
+  }
+  newton.flush();
+  start.x = std::move(fit.x);
+  return start;
+}
 
 Solution solve_smooth(const Frame& frame, const Loss& loss, Solution solution,
                       const RobustOptions& options) {

@@ -6,6 +6,7 @@
 #include "kernels/dispatch.h"
 #include "lowdist/robust_regression.h"
 #include "regress/passes.h"
+#include "regress/relations.h"
 #include "regress/robust/problem.h"
 
 namespace lowdist {
@@ -50,13 +51,19 @@ class FitChecker {
     const Real power = fit_.loss.kind == Loss::Kind::lp && !fit_.loss.orlicz ? parameter() : 1.0L;
     const auto root = [&](Real value) { return std::pow(value, 1.0L / power); };
     const Real slack = kAgreement * cost + 0x1p-20L * steepest() * rounding_ + 1e-300L;
-    if (!(std::abs(root(fit_.cost) - cost) <= slack)) {
+    const bool underflowed = fit_.cost >= 0.0 && fit_.cost < 1e-290 &&
+                             largest(residuals_) <= 2 * rounding_ &&
+                             std::pow(cost, power) < 1e-290L;
+    if (!underflowed && !(std::abs(root(fit_.cost) - cost) <= slack)) {
       fail("the cost is given as {}, but it is {}", fit_.cost, double(std::pow(cost, power)));
     }
-    if (!(fit_.lower_bound >= 0.0 && root(fit_.lower_bound) <= bound + slack)) {
-      fail("the lower bound is given as {}, but the dual proves only {}", fit_.lower_bound,
-           double(std::pow(bound, power)));
+    for (const double claim : {fit_.lower_bound, fit_.independent_bound}) {
+      if (!(claim >= 0.0 && root(claim) <= bound + slack)) {
+        fail("the lower bound is given as {}, but the dual proves only {}", claim,
+             double(std::pow(bound, power)));
+      }
     }
+    if (fit_.lower_bound > 0.0) regress::check_exact_rank(matrix_, kept_, executor_);
     if (fit_.exact &&
         cost - root(fit_.lower_bound) > 1e-10L * cost + steepest() * rounding_ + slack) {
       fail("the fit is called exact, but its cost is {} and its bound {}", fit_.cost,
