@@ -8,7 +8,6 @@
 #include "core/fail.h"
 #include "core/ratio.h"
 #include "core/sort_unique.h"
-#include "facility/medians.h"
 #include "facility/problem.h"
 #include "facility/strategies.h"
 #include "facility/subproblems.h"
@@ -245,19 +244,6 @@ Facilities assign(PointsView points, const FacilityProblem& problem,
     fail("the costs are too large for float64. Scale X or the weights down");
   set_bound(result, 0.0, {});
   return result;
-}
-
-void polish(Facilities& result, PointsView points, double tolerance, const RunOptions& run) {
-  Executor executor(run);
-  Places existing(points.columns());
-  existing.values = result.problem.existing;
-  Places centers(points.columns());
-  centers.values.assign(result.centers.begin() + std::ssize(existing.values), result.centers.end());
-  move_to_medians(demand_of(points, result.problem, existing, run), centers, tolerance,
-                  {run, executor});
-  Facilities moved = assign(points, result.problem, centers.values, {}, run);
-  set_bound(moved, result.lower_bound, std::move(result.witness));
-  result = std::move(moved);
 }
 
 void set_bound(Facilities& result, double lower_bound, DualWitness witness) {

@@ -26,10 +26,6 @@ Facilities assign(PointsView points, const FacilityProblem& problem,
                   std::span<const double> centers, std::span<const std::int64_t> rows,
                   const RunOptions& run);
 
-/// Moves free centres to the medians (or means) of their rows, and reassigns, until a round gains
-/// less than `tolerance` of the cost. The bound stays.
-void polish(Facilities& result, PointsView points, double tolerance, const RunOptions& run);
-
 /// Gives a result a bound that was proved for its problem, and sets `ratio` and `exact`.
 void set_bound(Facilities& result, double lower_bound, DualWitness witness);
 
