@@ -101,6 +101,7 @@ std::span<const Line> CentreTable::estimate(std::span<const Id> rows) {
 
 std::span<const Line> CentreTable::decide(std::span<const Id> rows) {
   if (!data_.has_codes()) return estimate(rows);
+  for (const Id row : rows) data_.rows().prefetch(row);
   kernels::byte_table(data_.bytes(), rows, centres_.bytes(), words_.data(), keys_);
   const kernels::NearestTwo coded = kernels::nearest_two(keys_);
   Line reach{};

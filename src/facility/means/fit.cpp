@@ -25,7 +25,6 @@ constexpr std::size_t kFreeWork = 30'000'000;
 /// A change of centres that gains less than this share of the cost counts as a failure.
 constexpr double kWorthwhileGain = 2e-3;
 constexpr std::size_t kMostFailures = 24;
-constexpr int kMostSteps = 100;
 
 Sample all_rows(const CodedRows& data, std::span<const double> weights) {
   Sample all{data, std::vector<Id>(data.rows().count), std::vector(data.rows().count, 1.0)};
@@ -104,14 +103,15 @@ class Search {
     executor_.stage("labelling the rows");
     if (pass_work() > kFreeWork / 16)
       return settle(all_, fit.centres, kExactTolerance, 10, executor_);
-    // Small inputs go on until no row gains by moving.
-    Fit best = settle(all_, fit.centres, 0.0, kMostSteps, executor_);
-    for (int round = 0; round < 8; ++round) {
+    // Small inputs go on until no row gains by moving, or the free work is spent.
+    Fit best = converge(all_, fit.centres, kFreeWork, executor_);
+    for (std::size_t round = 0, work = best.work; round < 8 && work < kFreeWork; ++round) {
       Fit moved = best;
-      int sweeps = 0;
+      std::size_t sweeps = 0;
       while (sweeps < 8 && move_single_rows(all_, moved)) ++sweeps;
       if (sweeps == 0) break;
-      moved = settle(all_, std::move(moved.centres), 0.0, kMostSteps, executor_);
+      moved = converge(all_, std::move(moved.centres), kFreeWork - work, executor_);
+      work += moved.work + 2 * sweeps * pass_work();
       if (!(moved.cost < best.cost)) break;
       best = std::move(moved);
     }

@@ -12,8 +12,12 @@ constexpr double kMomentum = 0.8;
 /// A round is one step on all rows, and then steps on those near a border.
 constexpr int kStepsInRound = 20;
 constexpr int kMostRounds = 50;
+/// With fewer rows, plain steps soon come to rest. With more they can creep on for hundreds.
+constexpr std::size_t kRowsThatDrift = 4096;
 
-enum class Pass { borders, all, exact };
+enum class Pass { borders, all, exact_borders, exact };
+
+bool is_partial(Pass pass) { return pass == Pass::borders || pass == Pass::exact_borders; }
 
 double key_between(const double* first, const double* second, std::size_t dims) {
   return kernels::row_key(Norm::l2, Rows(PointsView(first, 1, dims)), 0,
@@ -124,11 +128,12 @@ class Lloyd {
 
   /// As of the last pass over all rows.
   [[nodiscard]] double cost() const { return fit_.cost; }
+  [[nodiscard]] std::size_t work() const { return fit_.work; }
 
   /// Relabels rows, and returns what moving the centres to their means would then save.
   double assign(Pass pass) {
     const CodedRows centres(fit_.centres, sample_.data, executor_);
-    const std::size_t block = sample_.data.block(clusters_) * (pass == Pass::borders ? 4 : 1);
+    const std::size_t block = sample_.data.block(clusters_) * (is_partial(pass) ? 4 : 1);
     std::vector<double> costs(divide_up(sample_.size(), block));
     std::atomic<std::size_t> visited = 0;
     std::atomic<std::size_t> changed = 0;
@@ -141,11 +146,11 @@ class Lloyd {
       });
       visited += places.size();
       changed += moved;
-      if (pass == Pass::borders) return;
+      if (is_partial(pass)) return;
       costs[begin / block] = std::transform_reduce(&fit_.keys[begin], fit_.keys.data() + end,
                                                    &sample_.weights[begin], 0.0);
     });
-    if (pass != Pass::borders) fit_.cost = std::accumulate(costs.begin(), costs.end(), 0.0);
+    if (!is_partial(pass)) fit_.cost = std::accumulate(costs.begin(), costs.end(), 0.0);
     fit_.work += visited * sample_.data.work(clusters_) + 2 * sample_.size() +
                  (changed + 4 * clusters_) * sample_.dims();
     means_.update(fit_.labels, changed, executor_);
@@ -206,7 +211,7 @@ class Lloyd {
     std::size_t count = 0;
     for (std::size_t place = begin; place < end; ++place) {
       places[count] = static_cast<Id>(place);
-      count += pass != Pass::borders || travel_around(place) > due_[place] ? 1 : 0;
+      count += !is_partial(pass) || travel_around(place) > due_[place] ? 1 : 0;
     }
     places.resize(count);
     return places;
@@ -217,8 +222,8 @@ class Lloyd {
     kernels::Lanes<Id> ids;
     for (std::size_t lane = 0; lane < places.size(); ++lane) ids[lane] = sample_.rows[places[lane]];
     const std::span<const Id> rows(ids.data(), places.size());
-    const kernels::NearestTwo found =
-        kernels::nearest_two(pass == Pass::exact ? table.decide(rows) : table.estimate(rows));
+    const kernels::NearestTwo found = kernels::nearest_two(
+        pass >= Pass::exact_borders ? table.decide(rows) : table.estimate(rows));
     kernels::Line distances[2] = {found.key, found.second_key};
     kernels::take_roots(distances);
     std::size_t changed = 0;
@@ -263,6 +268,21 @@ Fit run_lloyd(const Sample& sample, std::vector<double> centres, double toleranc
     for (int step = 1; step < kStepsInRound && saving > enough / 2.0; ++step) {
       lloyd.move(step == 1 ? 0.0 : kMomentum);
       saving = lloyd.assign(Pass::borders);
+    }
+    lloyd.move(0.0);
+  }
+}
+
+Fit converge(const Sample& sample, std::vector<double> centres, std::size_t most_work,
+             Executor& executor) {
+  Lloyd lloyd(sample, std::move(centres), executor);
+  for (int round = 0;; ++round) {
+    double saving = lloyd.assign(Pass::exact);
+    if (saving == 0.0 || lloyd.work() > most_work || round == kMostRounds)
+      return std::move(lloyd).finish();
+    for (int step = 1; step < kStepsInRound && saving > 0.0; ++step) {
+      lloyd.move(step > 1 && sample.size() > kRowsThatDrift ? kMomentum : 0.0);
+      saving = lloyd.assign(Pass::exact_borders);
     }
     lloyd.move(0.0);
   }

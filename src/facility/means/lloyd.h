@@ -45,6 +45,11 @@ Fit run_lloyd(const Sample& sample, std::vector<double> centres, double toleranc
 Fit settle(const Sample& sample, std::vector<double> centres, double tolerance, int steps,
            Executor& executor);
 
+/// Steps on exact keys, mostly near the borders, until no centre moves or the work passes
+/// `most_work`. The labels and keys are exact.
+Fit converge(const Sample& sample, std::vector<double> centres, std::size_t most_work,
+             Executor& executor);
+
 /// One sweep of Hartigan's method, which counts on both means moving with the row, and so gains
 /// where Lloyd's cannot. The centres must be means. The keys and the cost go stale.
 /// Returns whether a row moved.
