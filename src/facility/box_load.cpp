@@ -163,18 +163,23 @@ facility::BoxLoad bound_load(const Crowd& crowd, const Probe& probe) {
   return crowd.dims() == 3 ? bound_load_in<3>(crowd, probe) : bound_load_in<0>(crowd, probe);
 }
 
+/// Highway's Compress copies a table on every call, so it lists the clients and then gathers them.
 Crowd reaching_clients(const Crowd& crowd, const Probe& probe, std::size_t count) {
-  Crowd kept(crowd.dims(), count);
+  Buffer<Id> chosen(count + Crowd::kPadding);
   for (std::size_t first = 0, size = 0; size < count; first += kDoubleLanes) {
     const Doubles most =
         hn::Sub(load_doubles(crowd.radii() + first), Clients<0>(crowd, first, probe).least_costs());
-    const auto reaches = hn::Gt(most, all(0.0));
-    if (hn::AllFalse(kDoubles, reaches)) continue;
-    for (std::size_t column = 0; column < crowd.columns(); ++column) {
-      hn::StoreU(hn::Compress(load_doubles(crowd.column(column) + first), reaches), kDoubles,
-                 kept.column(column) + size);
+    std::uint8_t reaches[8];
+    if (hn::StoreMaskBits(kDoubles, hn::Gt(most, all(0.0)), reaches); reaches[0] == 0) continue;
+    for (std::size_t lane = 0; lane < kDoubleLanes; ++lane) {
+      chosen[size] = static_cast<Id>(first + lane);
+      size += reaches[0] >> lane & 1U;
     }
-    size += hn::CountTrue(kDoubles, reaches);
+  }
+  Crowd kept(crowd.dims(), count);
+  for (std::size_t column = 0; column < crowd.columns(); ++column) {
+    std::transform(chosen.begin(), chosen.begin() + count, kept.column(column),
+                   [values = crowd.column(column)](Id client) { return values[client]; });
   }
   kept.pad();
   return kept;

@@ -118,6 +118,8 @@ class BoxSearch {
     follow(box, crowd, std::move(sites), path / 2, splits - 1);
   }
 
+  [[nodiscard]] std::size_t unreported_work() const { return unspent_; }
+
   std::vector<Peak> peaks;
 
  private:
@@ -296,7 +298,9 @@ std::optional<Peaks> find_peaks(const Demand& demand, const Sites& sites,
   if (work_left < 0) return std::nullopt;
 
   for (double& load : found.most_loads) load = scale.cost(-load);
+  found.work = request.most_work - static_cast<double>(work_left);
   for (const BoxSearch& task : tasks) {
+    found.work += static_cast<double>(task.unreported_work());
     for (const Peak& peak : task.peaks) {
       found.offers.push_back({scale.cost(peak.load - terms.limit),
                               sites.anywhere ? static_cast<Id>(found.places.size()) : peak.row});

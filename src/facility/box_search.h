@@ -14,6 +14,7 @@ struct Peaks {
   std::vector<double> most_loads;
   std::vector<Offer> offers;  ///< The best place of each overloaded neighbourhood.
   Places places;
+  double work = 0.0;
 };
 
 struct PeakRequest {

@@ -76,9 +76,10 @@ class Cells {
     std::vector<double> radii(demand_.weights.size());
     for (std::size_t index = 0; index < cell_radii.size(); ++index) {
       const double part = cell_radii[index] / coarse.ceiling(index);
+      const double radius = cell_radii[index] + inner_cost(index);
       for (const Id row : rows_of(cells_[index])) {
         const double ceiling = demand_.ceiling(row) * (1.0 - 0x1p-30);
-        radii[row] = part > 0.98 ? part * ceiling : std::min(cell_radii[index], ceiling);
+        radii[row] = part > 0.98 ? part * ceiling : std::min(radius, ceiling);
       }
     }
     return radii;
@@ -93,9 +94,15 @@ class Cells {
     std::size_t begin;
     std::size_t end;
     double cost = 0.0;
+    double variance = 0.0;
     std::size_t widest = 0;
     Coordinates centroid{};
   };
+
+  /// A squared distance to a cell's clients passes that to its centroid by their variance.
+  [[nodiscard]] double inner_cost(std::size_t index) const {
+    return demand_.power == 2 ? std::ldexp(cells_[index].variance, -2 * space_.exponent()) : 0.0;
+  }
 
   /// Its coordinates, and then its weight.
   double* client(std::size_t index) { return &values_[index * (dims_ + 1)]; }
@@ -107,7 +114,6 @@ class Cells {
   Cell measured(std::size_t begin, std::size_t end) {
     Cell cell{begin, end};
     double weight = 0.0;
-    double variance = 0.0;
     double widest_variance = 0.0;
     for (std::size_t dim = 0; dim < dims_; ++dim) {
       const double origin = client(begin)[dim];
@@ -122,11 +128,11 @@ class Cells {
       }
       cell.centroid[dim] = origin + sum / weight;
       const double spread = std::max(squares / weight - std::pow(sum / weight, 2), 0.0);
-      variance += spread;
+      cell.variance += spread;
       if (spread > widest_variance) cell.widest = dim;
       widest_variance = std::max(widest_variance, spread);
     }
-    cell.cost = weight * (demand_.power == 2 ? variance : std::sqrt(variance));
+    cell.cost = weight * (demand_.power == 2 ? cell.variance : std::sqrt(cell.variance));
     return cell;
   }
 
@@ -173,17 +179,20 @@ Solution solve_by_cells(const Demand& demand, const Sites& sites, double centers
   Cells parts(demand, context.executor);
   const std::size_t clients = demand.clients().size();
   Solution best(demand.points.columns());
-  for (Stall stall(1, eps); 2 * cells < clients; cells *= 4) {
+  // Of `eps`, what the cells' own problem may use up. Each failure leaves it less.
+  double share = 0.7;
+  for (Stall stall(1, eps); 2 * cells < clients; cells *= 4, share *= 0.6) {
     context.executor.stage("grouping rows");
     parts.split_into(cells);
     const Places centroids = parts.centroids();
     const Demand coarse = parts.demand_at(centroids);
     Solution solution =
-        generate_sites(coarse, sites_near(coarse, sites, context), centers, 0.7 * eps, context);
+        generate_sites(coarse, sites_near(coarse, sites, context), centers, share * eps, context);
     const double coarse_gap = solution.gap();
     const DualWitness& witness = solution.bound.witness;
-    const double tolerance =
-        std::max({0.7 * (eps - coarse_gap), eps / 4.0, coarse_gap / 4.0, 5e-5});
+    // Shrinking squared radii loses about twice the boxes' tolerance.
+    const double tolerance = std::max(
+        std::max({0.7 * (eps - coarse_gap), eps / 4.0, coarse_gap / 4.0}) / demand.power, 5e-5);
     Pricing pricing = price_by_boxes(demand, sites, parts.spread(coarse, witness.radii),
                                      witness.price, {tolerance, eps}, context);
     solution.bound = std::move(pricing.bound);

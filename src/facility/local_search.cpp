@@ -269,9 +269,13 @@ void LocalSearch::descend() {
   recount();
 }
 
-void LocalSearch::kick(std::span<const Id> sites, double enough) {
+void LocalSearch::kick(std::span<const Id> sites, double enough, double eps) {
+  const double centers = std::max(static_cast<double>(open_count_), 1.0);
+  const double patience = centers * std::max(4.0, 0.005 / (eps + 1e-12));
+  const double worthwhile = eps / 4.0 * cost_ / centers;
+  double failures = 0.0;
   for (const Id site : sites) {
-    if (cost_ <= enough) break;
+    if (cost_ <= enough || failures > patience) break;
     if (is_open_[site] != 0) continue;
     const Move forced = best_move(site);
     if (forced.opened == kNoId) continue;
@@ -291,6 +295,7 @@ void LocalSearch::kick(std::span<const Id> sites, double enough) {
       }
       drain();
     }
+    failures = before - cost_ > worthwhile ? 0.0 : failures + 1.0;
     if (cost_ <= before) continue;
     std::ranges::sort(trail_);  // A site that was toggled twice is as it was.
     for (std::size_t index = 0; index < trail_.size(); ++index) {

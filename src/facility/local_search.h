@@ -50,8 +50,9 @@ class LocalSearch {
   void descend();
 
   /// Forces each site open in turn, and keeps the local optimum that follows unless it is worse.
-  /// It stops early once the cost is down to `enough`. Call `descend` before and after.
-  void kick(std::span<const Id> sites, double enough);
+  /// It stops early once the cost is down to `enough`, or once several kicks for each centre have
+  /// gained nothing that matters beside `eps`. Call `descend` before and after.
+  void kick(std::span<const Id> sites, double enough, double eps);
 
   [[nodiscard]] double cost() const { return cost_; }
   [[nodiscard]] Plan plan() const;

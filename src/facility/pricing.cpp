@@ -27,6 +27,24 @@ double weighted_sum(const Demand& demand, std::span<const double> radii, Executo
                   [&](std::size_t row) { return demand.weights[row] * radii[row]; });
 }
 
+/// Multiplies `tolerance` by four until `search` does not run out of work. Where that is likely to
+/// happen several times it starts from the coarse end, which costs little and foretells the rest.
+template <class Search>
+Peaks finest_peaks(const Search& search, double& tolerance, bool starts_coarse, double most_work) {
+  double finest = tolerance;
+  while (starts_coarse && tolerance < 0.25) tolerance *= 4.0;
+  std::optional<Peaks> found;
+  while (!(found = search(tolerance))) finest = tolerance *= 4.0;
+  for (double growth = 1.0; tolerance > finest && growth * found->work <= 2.0 * most_work;) {
+    std::optional<Peaks> finer = search(tolerance / 4.0);
+    if (!finer) break;
+    growth = finer->work / (found->work + 1.0);
+    found = std::move(finer);
+    tolerance /= 4.0;
+  }
+  return std::move(*found);
+}
+
 }  // namespace
 
 Pricing price_by_scan(const Network& network, std::vector<double> radii, double price) {
@@ -74,13 +92,11 @@ Pricing price_by_boxes(const Demand& demand, const Sites& sites, std::vector<dou
   // In the plane, the work that a tolerance takes is inverse to it, and this is ample.
   const double most_work =
       (4e4 + 20.0 * static_cast<double>(radii.size())) / std::clamp(effort.eps / 4.0, 2e-4, 1e-2);
-  std::optional<Peaks> found;
-  while (!(found = find_peaks(demand, sites, radii,
-                              {limit, effort.tolerance * std::max(limit, share / 3.0), most_work},
-                              context))) {
-    effort.tolerance *= 4.0;
-  }
-  Peaks& peaks = *found;
+  const auto search = [&](double tolerance) {
+    return find_peaks(demand, sites, radii,
+                      {limit, tolerance * std::max(limit, share / 3.0), most_work}, context);
+  };
+  Peaks peaks = finest_peaks(search, effort.tolerance, !boxes_are_cheap(demand, sites), most_work);
 
   // A client's radius times limit / (the most load that it reaches) overloads no place.
   if (demand.k > 0) {

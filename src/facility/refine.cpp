@@ -61,7 +61,7 @@ class Refiner {
         std::erase_if(sites, [&](Id site) { return openings[site] < kWorthKicking; });
       }
       shuffle(sites, random_);
-      search.kick(sites, is_thorough ? relaxation_.bound() : enough());
+      search.kick(sites, is_thorough ? relaxation_.bound() : enough(), effort_.eps);
       search.descend();
       keep(search);
     }

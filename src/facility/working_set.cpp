@@ -79,7 +79,10 @@ class Generator {
     const double affordable = static_cast<double>(context.run.memory) / bytes /
                               static_cast<double>(demand.weights.size());
     sites_each_ = static_cast<double>(sites.rows.size()) / centers;
-    if (sites_each_ > std::clamp(affordable / 2.0, 2.0 * kFirstSites, kMostListed)) {
+    // In the plane, pricing finds good places sooner than lists of all the rows do.
+    const double most_listed =
+        sites.anywhere && demand.points.columns() <= 2 ? 2.0 * kFirstSites : kMostListed;
+    if (sites_each_ > std::clamp(affordable / 2.0, 2.0 * kFirstSites, most_listed)) {
       working_.rows =
           thinned(sites.rows, static_cast<std::size_t>(sites_each_ / kFirstSites), sites, random_);
     }
@@ -129,7 +132,8 @@ class Generator {
 
   /// One round. Returns whether another might help.
   bool advance(const Network& network, Relaxation& relaxation) {
-    const double gap = std::min(best_.gap(), 0.02);
+    const double last_gap = best_.gap();
+    const double gap = std::min(last_gap, 0.02);
     const Plan plan = refine(network, relaxation, known_sites(network),
                              {std::max(eps_ / 2.0, gap / 4.0), iterations_});
     take_plan(network, plan);
@@ -145,8 +149,11 @@ class Generator {
     take_bound(std::move(pricing.bound));
     if (best_.gap() <= std::max(eps_, least_tolerance_)) return false;
 
-    const bool sites_suffice =
-        pricing.bound.value > relaxation.bound() * network.unit() - best_.gap() * best_.cost / 3.0;
+    // The part of the gap that further sites might close. The rest is the relaxation's own.
+    const double unpriced =
+        (relaxation.bound() * network.unit() - pricing.bound.value) / best_.cost / best_.gap();
+    if (unpriced < 0.01 && best_.gap() > 0.99 * last_gap) return false;
+    const bool sites_suffice = unpriced < 1.0 / 3.0;
     if (sites_suffice) iterations_ = std::min(2 * iterations_, kMostIterations / 4);
     renew(network, relaxation, pricing, point);
     point_ = std::move(point);
