@@ -141,11 +141,13 @@ std::optional<PathEnd> run_path(Band& band, const PathRun& run, std::size_t& bud
   PathEnd end{Vector(band.rank)};
   for (int steps = 0;; ++steps, --budget) {
     const double smoothing = path.settle();
-    if (!(smoothing < 1e3 * run.first_product) || steps == run.most_steps) return std::nullopt;
+    // Once the dual is balanced the path cannot be lost, though heavy tails make it long.
+    const bool is_balanced = path.imbalance() <= run.tolerance;
+    const int most_steps = is_balanced ? kMostPathSteps : run.most_steps;
+    if (!(smoothing < 1e3 * run.first_product) || steps >= most_steps) return std::nullopt;
     end.smoothing = smoothing * run.scale;
     // A mean would let one far outlier end the run early.
     const double spread = typical_size(count, [&](auto slot) { return path.residual(slot); });
-    const bool is_balanced = path.imbalance() <= run.tolerance;
     if (budget == 0 || (is_balanced && smoothing <= std::max(run.tolerance * spread, 1e-14))) break;
     if (steps >= 8 && is_balanced && sums_have_moved()) break;
     kernels::add_scaled(run.scale, path.aim(smoothing), end.step);
@@ -170,11 +172,17 @@ PathEnd follow_central_path(Band& band, double q, bool is_near, double tolerance
   }
   // The dual can find its balance only if the smoothing starts as large as the way ahead.
   double mean = 0.0;
+  double largest = 0.0;
   for (std::size_t slot = 0; slot < count; ++slot) {
-    mean += std::min(std::abs(band.residuals[slot]) / run.scale, 1e8) / static_cast<double>(count);
+    const double size = std::abs(band.residuals[slot]) / run.scale;
+    mean += std::min(size, 1e8) / static_cast<double>(count);
+    largest = std::max(largest, size);
   }
   run.first_product = 2.0 + mean;
   run.most_steps = kMostPathSteps;
+  if (auto end = run_path(band, run, budget)) return std::move(*end);
+  // A row that lies far out in A pulls the fit all the way to itself.
+  run.first_product = 2.0 + std::min(largest, 1e16);
   if (auto end = run_path(band, run, budget)) return std::move(*end);
   return {Vector(band.rank), 0.0, band.residuals[count] > band.residuals[count + 1]};
 }

@@ -116,11 +116,32 @@ class QuantileSolver {
     is_near_ = true;
   }
 
-  /// The rows whose residuals are least for their lengths.
+  /// How far a row's fitted value is likely to move, up to a factor.
+  [[nodiscard]] double play(std::size_t row) const {
+    return frame_.lengths()[row] + (drifts_.empty() ? 0.0 : drifts_[row]) + 1e-300;
+  }
+
+  /// Lengths foretell the moves only if all rows are about equally noisy. A fit that leaves its
+  /// band shows a direction in which it is less sure.
+  void allow_for(std::span<const double> step) {
+    Vector shift(frame_.rank());
+    frame_.move(shift, step);
+    Vector changes(frame_.padded_rows());
+    frame_.respond(shift, changes);
+    const double factor =
+        typical_size(frame_.rows(), [&](auto row) { return frame_.lengths()[row]; }) /
+        typical_size(frame_.rows(), [&](auto row) { return changes[row]; });
+    if (!std::isfinite(factor)) return;
+    drifts_.resize(frame_.rows());
+    for (std::size_t row = 0; row < drifts_.size(); ++row)
+      drifts_[row] += factor * std::abs(changes[row]);
+  }
+
+  /// The rows whose residuals are least for their play.
   [[nodiscard]] Band nearest_rows() const {
     constexpr std::size_t kLooks = 4096;
     const auto key = [&](std::size_t row) {
-      return std::abs(solution_.residuals[row]) / (frame_.lengths()[row] + 1e-300);
+      return std::abs(solution_.residuals[row]) / play(row);
     };
     double limit = kInfinity;
     if (!is_whole()) {
@@ -135,8 +156,7 @@ class QuantileSolver {
       limit = *edge;
     }
     Band band(frame_, rows_where([&](std::size_t row) {
-                return std::abs(solution_.residuals[row]) <=
-                       std::max(limit * (frame_.lengths()[row] + 1e-300), blur_);
+                return std::abs(solution_.residuals[row]) <= std::max(limit * play(row), blur_);
               }));
     for (std::size_t slot = 0; slot < band.rows.size(); ++slot) {
       band.residuals[slot] = solution_.residuals[band.rows[slot]];
@@ -206,7 +226,10 @@ class QuantileSolver {
     const std::size_t count = band.rows.size();
     const double tolerance = 0.01 / static_cast<double>(count);
     const PathEnd end = follow_central_path(band, q_, is_near_, tolerance, budget_);
-    if (end.too_narrow) return false;
+    if (end.too_narrow) {
+      allow_for(end.step);
+      return false;
+    }
     if (budget_ > 0) {
       band.dual[count] = q_;
       band.dual[count + 1] = q_ - 1.0;
@@ -282,6 +305,7 @@ class QuantileSolver {
   Solution solution_;
   Vector sample_step_;  ///< From zero to the last sample's fit.
   bool is_near_ = false;
+  Vector drifts_;  ///< What `allow_for` has added to each row's length, if anything.
   /// Rows within this of the sample's fit may tie with the best one, so all must be in the band.
   double blur_ = 0.0;
   /// The sum of all rows times their dual values, if pivots alone are to mend the last vertex.
