@@ -113,7 +113,7 @@ std::size_t EditPattern::within_band(Text rows, Text columns, std::size_t radius
 }
 
 template <class Column>
-std::size_t EditPattern::distance_by(Text other, std::size_t cutoff) {
+std::size_t EditPattern::distance_by(Text other, std::size_t cutoff, bool likely_far) {
   const std::size_t gap = length_gap(text_.size(), other.size());
   if (gap > cutoff || text_.empty()) return gap;
   if (text_.size() <= kStrip) {
@@ -125,15 +125,15 @@ std::size_t EditPattern::distance_by(Text other, std::size_t cutoff) {
   Text own = text_;
   trim_common_ends(own, other);
   if (own.empty() || other.empty()) return gap;
-  for (std::size_t radius = gap + kStrip;; radius *= 2) {
+  for (std::size_t radius = likely_far ? cutoff : gap + kStrip;; radius *= 2) {
     const std::size_t found = within_band<Column>(own, other, std::min(radius, cutoff));
     if (found <= radius || radius >= cutoff) return found;
   }
 }
 
-std::size_t EditPattern::distance(Text other, std::size_t cutoff) {
-  return metric_ == EditMetric::indel ? distance_by<IndelColumn>(other, cutoff)
-                                      : distance_by<LevenshteinColumn>(other, cutoff);
+std::size_t EditPattern::distance(Text other, std::size_t cutoff, bool likely_far) {
+  return metric_ == EditMetric::indel ? distance_by<IndelColumn>(other, cutoff, likely_far)
+                                      : distance_by<LevenshteinColumn>(other, cutoff, likely_far);
 }
 
 }  // namespace search

@@ -23,12 +23,13 @@ class EditPattern {
   void set(Text text);
   [[nodiscard]] Text text() const { return text_; }
 
-  /// The distance, or any number above `cutoff` if the distance is.
-  [[nodiscard]] std::size_t distance(Text other, std::size_t cutoff);
+  /// The distance, or any number above `cutoff` if the distance is. The band starts narrow and
+  /// doubles, unless the distance is `likely_far`, near the cutoff or above.
+  [[nodiscard]] std::size_t distance(Text other, std::size_t cutoff, bool likely_far = false);
 
  private:
   template <class Column>
-  std::size_t distance_by(Text other, std::size_t cutoff);
+  std::size_t distance_by(Text other, std::size_t cutoff, bool likely_far);
   template <class Column>
   std::size_t within_band(Text rows, Text columns, std::size_t radius);
 

@@ -12,6 +12,12 @@ namespace lowdist {
 namespace search {
 namespace {
 
+/// Past the bitmaps' reach a failed scan costs the square of its radius, so they had better be few.
+std::size_t next_radius(std::size_t radius) {
+  if (radius < 4) return radius + 1;
+  return radius + radius / 2 <= SlicedStrings::kMaxRadius ? radius + radius / 2 : 3 * radius;
+}
+
 class NearestStrings {
  public:
   NearestStrings(const SortedStrings& strings, const SlicedStrings& sliced, std::size_t k,
@@ -25,7 +31,7 @@ class NearestStrings {
   /// Writes the k nearest rows but `own` to a row of `result`.
   void find(Text query, Id own, std::size_t row, Neighbors& result) {
     pattern_.set(query);
-    for (std::size_t radius = 1;; radius += radius < 4 ? 1 : radius / 2) {
+    for (std::size_t radius = 1;; radius = next_radius(radius)) {
       best_.assign(k_, {radius, kNoId});
       scan(own);
       if (best_.front().second != kNoId) break;
@@ -68,7 +74,9 @@ class NearestStrings {
       sliced_.candidates(query, index, begin, std::min(begin + kStretch, group.end), reach(),
                          candidates_);
       for (const Id place : candidates_) {
-        offer(pattern_.distance(strings_.text(group, place), reach()), strings_.row(place), own);
+        // Fewer than k rows are within the last scan's radius.
+        offer(pattern_.distance(strings_.text(group, place), reach(), true), strings_.row(place),
+              own);
       }
     }
   }
