@@ -92,6 +92,14 @@ def test_centring_loses_no_digit_to_far_values(far, form, method):
     assert result.norm == pytest.approx(np.linalg.norm(A - result.mean), rel=1e-12)
 
 
+def test_long_rows_give_a_true_error_at_any_thread_count():
+    A = np.random.default_rng(0).standard_normal((2500, 1100), np.float32)
+    A /= np.arange(1100, 0, -1)
+    one, three = (ld.low_rank(A, 3, threads=threads) for threads in (1, 3))
+    assert one.cost == pytest.approx(np.linalg.norm(A - one.U * one.s @ one.Vt), rel=1e-10)
+    np.testing.assert_array_equal(one.U, three.U)
+
+
 def test_a_large_sparse_matrix_is_never_filled():
     values = 1 / np.arange(1.0, 20_001)
     A = sparse.diags(values)

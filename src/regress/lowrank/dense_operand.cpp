@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <numeric>
 
 #include "kernels/packing.h"
@@ -14,6 +15,55 @@ DataMatrix transpose_of(const DataMatrix& matrix) {
   return matrix.layout() == DataMatrix::Layout::rows ? DataMatrix::by_columns(matrix.stored())
                                                      : DataMatrix(matrix.stored());
 }
+
+/// out = rows * the vectors in `strips`, while `upcoming` is prefetched. Unlike a Panel's, these
+/// sums stay in registers for many terms.
+void multiply_rows(ConstBlock rows, const Buffer<double>& strips, Block out,
+                   std::span<const std::byte> upcoming) {
+  constexpr std::size_t kWidth = kStrip<double>;
+  constexpr std::size_t kDepth = 1024;  // So many terms of both factors stay in the cache.
+  std::fill_n(out.data, out.rows * out.stride, 0.0);
+  const std::size_t each = upcoming.size() / (rows.columns * divide_up(out.columns, kWidth));
+  for (std::size_t first = 0; first < rows.columns; first += kDepth) {
+    const std::size_t count = std::min(kDepth, rows.columns - first);
+    for (std::size_t vector = 0; vector < out.columns; vector += kWidth) {
+      kernels::add_products(
+          kernels::StripProduct<double>{.factors = rows.data + first,
+                                        .factor_stride = rows.stride,
+                                        .rows = rows.rows,
+                                        .strips = &strips[vector * rows.columns + first * kWidth],
+                                        .count = count,
+                                        .sums = out.data + vector,
+                                        .sum_stride = out.stride,
+                                        .width = std::min(kWidth, out.columns - vector),
+                                        .upcoming = upcoming.first(each * count)});
+      upcoming = upcoming.subspan(each * count);
+    }
+  }
+}
+
+/// Hands a finished task's panel to the next, since fresh pages cost as much as filling them.
+template <Precision P>
+class PanelPool {
+ public:
+  Panel<P> take(std::size_t columns) {
+    if (const std::scoped_lock lock(mutex_); !spare_.empty()) {
+      Panel<P> panel = std::move(spare_.back());
+      spare_.pop_back();
+      return panel;
+    }
+    return Panel<P>(columns);
+  }
+
+  void give_back(Panel<P> panel) {
+    const std::scoped_lock lock(mutex_);
+    spare_.push_back(std::move(panel));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Panel<P>> spare_;
+};
 
 class DenseOperand final : public Operand {
  public:
@@ -33,9 +83,7 @@ class DenseOperand final : public Operand {
   }
 
   [[nodiscard]] Tall times(ConstBlock vectors, Executor& executor) const override {
-    // Whole rows keep each sum in a register to its end, and few enough stay in the cache.
     constexpr std::size_t kRows = 24;
-    constexpr std::size_t kWidth = kStrip<double>;
     const Buffer<double> strips = to_strips<double>(vectors, columns, executor);
     Tall out(rows, vectors.columns);
     executor.for_blocks(rows, stretch(), [&](std::size_t begin, std::size_t end) {
@@ -43,23 +91,9 @@ class DenseOperand final : public Operand {
       for (std::size_t first = begin; first < end; first += kRows) {
         executor.poll();
         const std::size_t count = std::min(kRows, end - first);
-        const Block sums = out.block().row_range(first, count);
         read(first, some.block().row_range(0, count));
-        std::fill_n(sums.data, count * sums.stride, 0.0);
-        const auto next = bytes_of(first + count, std::min(kRows, end - first - count));
-        const std::size_t share = next.size() / divide_up(sums.columns, kWidth);
-        for (std::size_t vector = 0; vector < sums.columns; vector += kWidth) {
-          kernels::add_products(kernels::StripProduct<double>{
-              .factors = some.block().data,
-              .factor_stride = some.block().stride,
-              .rows = count,
-              .strips = &strips[vector * columns],
-              .count = columns,
-              .sums = sums.data + vector,
-              .sum_stride = sums.stride,
-              .width = std::min(kWidth, sums.columns - vector),
-              .upcoming = next.subspan(vector / kWidth * share, share)});
-        }
+        multiply_rows(some.block().row_range(0, count), strips, out.block().row_range(first, count),
+                      bytes_of(first + count, std::min(kRows, end - first - count)));
       }
     });
     return out;
@@ -173,9 +207,9 @@ class DenseOperand final : public Operand {
   }
 
   template <Precision P, class Function>
-  void for_panels(std::size_t begin, std::size_t end, Executor& executor,
+  void for_panels(PanelPool<P>& pool, std::size_t begin, std::size_t end, Executor& executor,
                   const Function& function) const {
-    Panel<P> panel(columns);
+    Panel<P> panel = pool.take(columns);
     for (std::size_t first = begin; first < end; first += kPanelRows) {
       executor.poll();
       const std::size_t count = std::min(kPanelRows, end - first);
@@ -183,6 +217,7 @@ class DenseOperand final : public Operand {
       panel.expect(bytes_of(first + count, std::min(kPanelRows, end - first - count)));
       function(panel, first, count);
     }
+    pool.give_back(std::move(panel));
   }
 
   /// M^T W, where `weigh(panel, first, out)` writes the rows of W that go with a panel.
@@ -191,11 +226,12 @@ class DenseOperand final : public Operand {
     using T = typename Panel<P>::Value;
     const std::size_t size = round_up(columns, kStrip<T>) * width;
     const std::size_t stride = round_up(width, kStrip<T>);
+    PanelPool<P> pool;
     std::vector<Buffer<T>> parts(divide_up(rows, stretch()));
     executor.for_blocks(rows, stretch(), [&](std::size_t begin, std::size_t end) {
       Buffer<T>& sums = parts[begin / stretch()] = Buffer<T>(size, T{0});
       Buffer<T> values(kPanelRows * stride);
-      for_panels<P>(begin, end, executor, [&](auto& panel, auto first, std::size_t count) {
+      for_panels(pool, begin, end, executor, [&](auto& panel, auto first, std::size_t count) {
         const kernels::BlockOf<T> weights{values.data(), count, width, stride};
         weigh(panel, first, weights);
         panel.add_weighted(weights, sums.data());
