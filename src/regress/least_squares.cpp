@@ -99,6 +99,7 @@ bool is_spanning(const DataMatrix& matrix, const Basis& basis, Executor& executo
     }
   }
   std::vector<ColumnScale> scales;
+  scales.reserve(basis.norms.size());
   for (const double norm : basis.norms) scales.push_back({norm});
   const Dense inverse = kernels::upper_inverse(basis.upper, executor);
   for (std::size_t place = 0; place < basis.rank(); ++place) {

@@ -97,6 +97,7 @@ std::vector<std::int64_t> unproved_of(const Columns& found, const DataMatrix& ma
     }
   }
   std::vector<regress::ColumnScale> scales;
+  scales.reserve(found.norms.size());
   for (const double norm : found.norms) scales.push_back({norm});
   const Dense inverse = kernels::transposed(found.axes);
   for (std::size_t k = 0; k < inverse.rows; ++k) {
