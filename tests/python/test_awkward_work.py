@@ -24,3 +24,13 @@ def test_the_bound_of_planar_k_means_counts_the_spread_within_cells():
     result = ld.k_means(X, 10, bound=True)
     assert 1 <= result.ratio <= 1.005
     assert ld.verify(result, X)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tails_leave_a_quantile_fit_few_steps(seed):
+    rng = np.random.default_rng(0)
+    A = rng.standard_cauchy((50_000, 10))
+    b = A.sum(axis=1) + rng.standard_t(3, len(A)) * (1 + np.abs(A[:, 0]))
+    fit = ld.quantile_regression(A, b, seed=seed)
+    assert fit.iterations < 80
+    assert fit.exact

@@ -1,12 +1,15 @@
 #include "regress/robust/band.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace lowdist::robust {
 
 Band::Band(const Frame& frame, std::vector<Id> chosen)
     : executor(frame.executor()),
       rank(frame.rank()),
+      unevenness(std::sqrt(static_cast<double>(rank) / static_cast<double>(frame.rows())) /
+                 typical_size(frame.rows(), [&](auto row) { return frame.lengths()[row]; })),
       rows(std::move(chosen)),
       residuals(round_up(rows.size() + 2, kPanelRows)),
       dual(slots()),

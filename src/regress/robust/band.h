@@ -31,6 +31,8 @@ struct Band {
 
   Executor& executor;
   std::size_t rank;
+  /// The frame's root mean square length over its typical one: near 1, unless tails are heavy.
+  double unevenness;
   std::vector<Id> rows;
   Vector residuals;
   Vector dual;

@@ -164,7 +164,9 @@ PathEnd follow_central_path(Band& band, double q, bool is_near, double tolerance
                             std::size_t& budget) {
   const std::size_t count = band.rows.size();
   const double typical = typical_size(count, [&](auto slot) { return band.residuals[slot]; });
-  PathRun run{q, typical > 0.0 ? typical : 1.0, tolerance, 4.0 * q * (1.0 - q), kMostNearSteps};
+  // Long rows have long ways to go, and hold every step back unless the smoothing covers them.
+  const double smoothing = 4.0 * q * (1.0 - q) * std::clamp(std::pow(band.unevenness, 2), 1.0, 1e4);
+  PathRun run{q, typical > 0.0 ? typical : 1.0, tolerance, smoothing, kMostNearSteps};
   if (is_near) {
     if (auto end = run_path(band, run, budget)) return std::move(*end);
     // Sums of other rows that drag the fit so far call for a wider band.

@@ -2,6 +2,7 @@
 // into one (Portnoy and Koenker 1997). The band widens until no row outside it changes sides.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.h"
 #include "core/random.h"
@@ -90,7 +91,8 @@ class QuantileSolver {
     fit_sample(size / kSampleGrowth);
     executor_.stage("solving on a sample");
     const double rows = static_cast<double>(frame_.rows());
-    const double per_length = 0.5 * size / std::sqrt(rows * static_cast<double>(frame_.rank()));
+    const double per_length =
+        0.5 * size / std::reduce(frame_.lengths().begin(), frame_.lengths().end());
     const auto chance = [&, even = 0.5 * size / rows](std::size_t row) {
       return std::min(even + per_length * frame_.lengths()[row], 1.0);
     };
