@@ -5,6 +5,8 @@ PYTHON ?= python3
 CLANG_TIDY ?= clang-tidy-22
 # Clang compiles instrumented code in half the time that GCC takes.
 SANITIZE_CLANG ?= clang-22
+# ON builds the CUDA back end too, which needs nvcc.
+CUDA ?= OFF
 JOBS ?= $(shell nproc)
 BIN := .venv/bin
 IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
@@ -12,7 +14,7 @@ IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
 LIBRARIES := libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev zlib1g-dev
 BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv $(LIBRARIES)
 TEST_PACKAGES := dataset-fashion-mnist default-jre-headless libgmock-dev libgtest-dev
-CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h')
+CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h' -o -name '*.cu*')
 CMAKE_FILES := CMakeLists.txt bindings/CMakeLists.txt $(wildcard cmake/*)
 
 SANITIZE_CXX := $(subst clang,clang++,$(SANITIZE_CLANG))
@@ -22,9 +24,11 @@ CONFIGURE_SANITIZED := cmake -S . -G Ninja -DLOWDIST_BUILD_TESTS=ON -DCMAKE_BUIL
 CTEST := ctest --parallel $(JOBS) --output-on-failure
 
 .PHONY: build packages sanitize-packages demo test sanitize races test-aarch64 wheel lint format \
-	bench bench-spark clean
+	bench bench-spark bench-gpu clean
 
-build: .venv/built
+BUILT := .venv/built-cuda-$(CUDA)
+
+build: $(BUILT)
 
 packages:
 	scripts/install-packages $(BUILD_PACKAGES)
@@ -33,13 +37,14 @@ sanitize-packages:
 	scripts/install-packages $(BUILD_PACKAGES) libgmock-dev libgtest-dev \
 		$(SANITIZE_CLANG) $(subst clang,libclang-rt,$(SANITIZE_CLANG))-dev
 
-.venv/built: pyproject.toml $(CMAKE_FILES) $(filter bindings/% include/% src/%,$(CPP_FILES))
+$(BUILT): pyproject.toml $(CMAKE_FILES) $(filter bindings/% include/% src/%,$(CPP_FILES))
 	scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet scikit-build-core nanobind
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install --no-build-isolation --editable '.[dev]' \
-		-Cbuild-dir=build/release -Cbuild.targets=_core \
+		-Cbuild-dir=build/release -Cbuild.targets=_core -Ccmake.define.LOWDIST_CUDA=$(CUDA) \
 		-Ccmake.define.LOWDIST_BUILD_TESTS=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	rm -f .venv/built*
 	touch $@
 
 demo: build
@@ -84,7 +89,7 @@ lint: build
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	run-$(CLANG_TIDY) -quiet -j $(JOBS) -p build/release -extra-arg=-Wno-ignored-gch \
-		'^(?!.*/nanobind/)'
+		'^(?!.*(/nanobind/|\.cu$$))'
 	$(CLANG_TIDY) --quiet $(filter examples/%.cpp,$(CPP_FILES)) -- -std=c++20 -Iinclude
 
 format: build
@@ -97,6 +102,11 @@ bench: build
 
 bench-spark: build
 	$(BIN)/python -m benchmarks.spark
+
+bench-gpu:
+	$(MAKE) build CUDA=ON
+	$(BIN)/pip install --quiet torch
+	$(BIN)/python -m benchmarks.gpu
 
 clean:
 	rm -rf build dist .venv

@@ -55,3 +55,19 @@ def record(page: Path, table: str, cells: list[str], machine: str) -> None:
     partial = page.with_suffix(".partial")
     partial.write_text(text)
     partial.replace(page)
+
+
+def record_rows(
+    page: Path, marker: str, columns: Sequence[str], rows: list[list[str]], order: Sequence[str]
+) -> None:
+    """For a table with columns of its own. Puts these rows in it, and keeps the others."""
+
+    def rewritten(table: re.Match[str]) -> str:
+        lines = {line.split(" | ")[0][2:]: line for line in table[2].splitlines()}
+        lines |= {row[0]: f"| {' | '.join(row)} |" for row in rows}
+        head = [f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns))]
+        body = [lines[label] for label in order if label in lines]
+        return "\n".join([table[1], "", *head, *body, "", table[3]])
+
+    between = rf"(?s)(<!-- {marker} -->)(.*?)(<!-- end -->)"
+    page.write_text(re.sub(between, rewritten, page.read_text()))

@@ -20,7 +20,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks import datasets, environment
+from benchmarks import datasets, environment, page
 from benchmarks.outcome import duration, number
 from benchmarks.worker import proc_bytes
 
@@ -117,19 +117,6 @@ def cells(run: Run, folder: Path, one_machine: float) -> list[str]:
     ]
 
 
-def record(rows: list[list[str]]) -> None:
-    """Puts these rows in the page's table, and keeps the others."""
-
-    def rewritten(table: re.Match[str]) -> str:
-        lines = {line.split(" | ")[0][2:]: line for line in table[2].splitlines()}
-        lines |= {row[0]: f"| {' | '.join(row)} |" for row in rows}
-        head = [f"| {' | '.join(row)} |" for row in (COLUMNS, ["---"] * len(COLUMNS))]
-        body = [lines[run.label] for run in RUNS if run.label in lines]
-        return "\n".join([table[1], "", *head, *body, "", table[3]])
-
-    PAGE.write_text(re.sub(r"(?s)(<!-- spark -->)(.*?)(<!-- end -->)", rewritten, PAGE.read_text()))
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.spark", description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the cases' names")
@@ -145,7 +132,7 @@ def main() -> int:
             arguments = ["--only", options.only, "--drive", str(cores), name]
             subprocess.run([sys.executable, "-m", "benchmarks.spark", *arguments], check=True)
         rows = [cells(run, Path(name), local[run.dataset]) for run in runs]
-    record(rows)
+    page.record_rows(PAGE, "spark", COLUMNS, rows, [run.label for run in RUNS])
     print(*(" | ".join(row) for row in rows), sep="\n")
     return int(any("WRONG" in row[-1] for row in rows))
 

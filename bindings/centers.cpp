@@ -2,7 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "convert.h"
+#include "fields.h"
 #include "lowdist/farthest_first.h"
 #include "lowdist/fingerprint.h"
 #include "lowdist/k_center.h"
@@ -10,7 +10,8 @@
 namespace lowdist::bindings {
 namespace {
 
-using RowArray = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+/// Like a PointsArray, but it may be on a GPU.
+using AnyPoints = nb::ndarray<nb::ro, nb::ndim<2>>;
 using QuotaPairs = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
 /// Reads a `_groups.Groups`.
@@ -38,24 +39,16 @@ CenterConstraints to_constraints(nb::handle given) {
 
 template <class Result>
 nb::dict shared_fields(Result& result) {
-  nb::dict fields;
+  nb::dict fields = bound_fields(result);
   fields["rows"] = to_array(std::move(result.rows));
-  fields["cost"] = result.cost;
-  fields["lower_bound"] = result.lower_bound;
-  fields["ratio"] = result.ratio;
-  fields["exact"] = result.exact;
   fields["metric"] = metric_name(result.metric);
   return fields;
 }
 
 template <class Result>
 Result with_shared_fields(nb::handle source) {
-  Result result;
+  Result result = with_bound_fields(source, Result{});
   result.rows = vector_field<std::int64_t>(source, "rows");
-  result.cost = nb::cast<double>(source.attr("cost"));
-  result.lower_bound = nb::cast<double>(source.attr("lower_bound"));
-  result.ratio = nb::cast<double>(source.attr("ratio"));
-  result.exact = nb::cast<bool>(source.attr("exact"));
   result.metric = parse_metric(nb::cast<std::string_view>(source.attr("metric")));
   return result;
 }
@@ -67,10 +60,17 @@ void check(const Result& result, const PointsArray& points, bool brute, nb::hand
 }
 
 void bind_farthest_first(nb::module_& module) {
-  module.def("farthest_first", [](const PointsArray& points, std::int64_t k, const RowArray& start,
+  module.def("is_plain_gpu_matrix", [](nb::handle data) {
+    AnyPoints array;
+    return nb::try_cast(data, array, false) && array.device_type() == nb::device::cuda::value &&
+           (array.dtype() == nb::dtype<float>() || array.dtype() == nb::dtype<double>()) &&
+           array.stride(1) == 1 && std::cmp_greater_equal(array.stride(0), array.shape(1));
+  });
+  module.def("farthest_first", [](const AnyPoints& array, std::int64_t k, const IntegerArray& start,
                                   std::string_view metric, nb::handle run) {
     const FarthestFirstOptions options{
         parse_metric(metric), {start.data(), start.data() + start.size()}, to_run_options(run)};
+    const PointsArray points(array);
     FarthestFirst result =
         without_gil([&] { return farthest_first(to_points(points), k, options); });
     nb::dict fields = shared_fields(result);
@@ -78,9 +78,10 @@ void bind_farthest_first(nb::module_& module) {
     fields["start_count"] = result.start_count;
     return fields;
   });
-  module.def("nearest_picks", [](const PointsArray& points, const RowArray& picks,
+  module.def("nearest_picks", [](const AnyPoints& array, const IntegerArray& picks,
                                  std::string_view metric, nb::handle run) {
     const RunOptions options = to_run_options(run);
+    const PointsArray points(array);
     NearestPicks found = without_gil([&] {
       return nearest_picks(to_points(points), {picks.data(), picks.size()}, parse_metric(metric),
                            options);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "fields.h"
 #include "lowdist/error.h"
 
 namespace lowdist::bindings {
@@ -15,6 +16,12 @@ Search to_search(std::string_view name) {
   if (name == "screen") return Search::screen;
   throw Error(R"(search must be "auto", "tree" or "screen", but it is ")" + std::string(name) +
               '"');
+}
+
+Device to_device(std::string_view name) {
+  if (name == "cpu") return Device::cpu;
+  if (name == "cuda") return Device::cuda;
+  throw Error(R"(device must be "cpu" or "cuda", but it is ")" + std::string(name) + '"');
 }
 
 std::span<const Edge> edges_of(const EdgeArray& edges) {
@@ -40,11 +47,13 @@ RunOptions to_run_options(nb::handle options) {
           .seed = nb::cast<std::uint64_t>(options.attr("seed")),
           .memory = nb::cast<std::size_t>(options.attr("memory")),
           .search = to_search(nb::cast<std::string_view>(options.attr("search"))),
-          .progress = [callback](std::string_view stage, double fraction) {
-            const nb::gil_scoped_acquire held;
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-            if (!callback.is_none()) callback(stage, fraction);
-          }};
+          .progress =
+              [callback](std::string_view stage, double fraction) {
+                const nb::gil_scoped_acquire held;
+                if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                if (!callback.is_none()) callback(stage, fraction);
+              },
+          .device = to_device(nb::cast<std::string_view>(options.attr("device")))};
 }
 
 nb::tuple to_tuple(Neighbors found) {
@@ -59,16 +68,12 @@ TreeView to_tree_view(const EdgeArray& edges, const DoubleArray& weights) {
 
 nb::dict tree_fields(SpanningTree tree) {
   const std::size_t count = tree.edges.size();
-  nb::dict fields;
+  nb::dict fields = bound_fields(tree);
   fields["edges"] = to_array<std::int64_t>(std::move(tree.edges), {count, 2});
   fields["weights"] = to_array(std::move(tree.weights));
   fields["lower_weights"] = to_array(std::move(tree.lower_weights));
   fields["core_distances"] =
       tree.core_distances.empty() ? nb::none() : to_array(std::move(tree.core_distances));
-  fields["cost"] = tree.cost;
-  fields["lower_bound"] = tree.lower_bound;
-  fields["ratio"] = tree.ratio;
-  fields["exact"] = tree.exact;
   fields["metric"] = metric_name(tree.metric);
   fields["eps"] = tree.eps;
   fields["min_samples"] = tree.min_samples;

@@ -20,7 +20,9 @@ enum class Search {
   screen,  ///< A scan of byte codes, for many dimensions.
 };
 
-/// Where neighbours are searched. Both give the same exact answers.
+/// Where neighbours are searched. Both give the same exact answers. `cuda` is for `knn`, trees,
+/// HDBSCAN, joins of points, `farthest_first` and `k_center`, whose points may then lie in the
+/// GPU's memory. Other calls throw Error for it, as all do if no GPU can be used.
 enum class Device { cpu, cuda };
 
 /// How a call runs. None of these changes an exact answer.

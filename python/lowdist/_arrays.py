@@ -15,6 +15,7 @@ Integers = NDArray[np.int64]
 Points = NDArray[np.floating[Any]]
 
 _EXACT_INTEGERS = 2**53
+_DLPACK_CUDA = (2, 13)  # Plain and managed memory.
 
 
 def as_array(data: ArrayLike, name: str) -> Points:
@@ -55,7 +56,23 @@ def as_row_numbers(given: ArrayLike, name: str, count: int) -> Integers:
     return rows.astype(np.int64)
 
 
+def is_on_gpu(data: Any) -> bool:
+    return hasattr(data, "__dlpack_device__") and data.__dlpack_device__()[0] in _DLPACK_CUDA
+
+
+def _from_gpu(data: Any, name: str) -> NDArray[Any]:
+    try:
+        return np.from_dlpack(data, device="cpu")
+    except (BufferError, RuntimeError, TypeError) as error:
+        raise ValueError(
+            f"{name} cannot be read from the GPU ({error}). That takes NumPy 2.1 or later, and an "
+            "array with no gradient and a type that NumPy has, such as float32"
+        ) from None
+
+
 def _from_array(data: Any, name: str) -> NDArray[Any]:
+    if is_on_gpu(data):
+        data = _from_gpu(data, name)
     if hasattr(data, "toarray"):
         raise ValueError(f"{name} is a sparse matrix. Pass {name}.toarray()")
     try:

@@ -2,14 +2,23 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lowdist import _core
-from lowdist._arrays import Floats, Integers, Points, as_points, as_row_numbers
+from lowdist._arrays import Floats, Integers, Points, as_points, as_row_numbers, is_on_gpu
 from lowdist._result import Result, counted
 from lowdist._run import DEFAULT_MEMORY, Progress, RunOptions, as_count, as_name, run_options
+
+
+class _Source(NamedTuple):
+    """What it takes to label the rows later."""
+
+    points: Points
+    fingerprint: int
+    run: RunOptions
 
 
 @dataclass(eq=False, repr=False)
@@ -30,9 +39,7 @@ class FarthestFirst(Result):
     exact: bool
     """Whether the radius is proved least. The sequence itself is always exact."""
     metric: str
-    _points: Points = field(kw_only=True)
-    _fingerprint: int = field(kw_only=True)
-    _run: RunOptions = field(kw_only=True)
+    _source: _Source | None = field(kw_only=True)
 
     @property
     def labels(self) -> Integers:
@@ -46,12 +53,14 @@ class FarthestFirst(Result):
 
     @cached_property
     def _nearest(self) -> tuple[Integers, Floats]:
-        if _core.fingerprint(self._points, self._run) != self._fingerprint:
+        assert self._source is not None
+        points, fingerprint, run = self._source
+        if _core.fingerprint(points, run._replace(device="cpu")) != fingerprint:
             raise ValueError(
                 "X has changed since farthest_first ran. Read labels before changing it, "
                 "or pass a copy"
             )
-        return _core.nearest_picks(self._points, self.rows, self.metric, self._run)
+        return _core.nearest_picks(points, self.rows, self.metric, run)
 
     def _verify(self, X: ArrayLike, brute: bool, run: RunOptions) -> None:
         points = as_points(X, self.metric)
@@ -74,6 +83,7 @@ def farthest_first(
     start: int | ArrayLike = 0,
     metric: str = "euclidean",
     *,
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -87,8 +97,9 @@ def farthest_first(
     >>> farthest_first([0, 1, 4, 10], 3).rows.tolist()
     [0, 3, 2]
     """
-    points = as_points(X, metric)
-    run = run_options("auto", seed, threads, memory, progress)
+    stays_on_gpu = device == "cuda" and is_on_gpu(X) and _core.is_plain_gpu_matrix(X)
+    points: Any = X if stays_on_gpu else as_points(X, metric)
+    run = run_options("auto", seed, threads, memory, progress, device)
     fields = _core.farthest_first(
         points,
         as_count(k, "k", len(points)),
@@ -96,7 +107,10 @@ def farthest_first(
         as_name(metric, "metric"),
         run,
     )
+    if stays_on_gpu:  # Labelling now is cheap there, and lets the result hold no GPU memory.
+        result = FarthestFirst(**fields, _source=None)
+        result._nearest = _core.nearest_picks(points, result.rows, metric, run)
+        return result
     run = run._replace(progress=None)
-    return FarthestFirst(
-        **fields, _points=points, _fingerprint=_core.fingerprint(points, run), _run=run
-    )
+    fingerprint = _core.fingerprint(points, run._replace(device="cpu"))
+    return FarthestFirst(**fields, _source=_Source(points, fingerprint, run))

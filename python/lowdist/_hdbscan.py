@@ -179,6 +179,7 @@ def hdbscan(
     method: str = "exact",
     exact_above: float | None = None,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -207,7 +208,7 @@ def hdbscan(
     copy
         The result keeps the rows for `predict` and `plot`. With False it shares the memory of `X`,
         which must then stay unchanged.
-    X, metric, method, exact_above, search, seed, threads, memory, progress
+    X, metric, method, exact_above, search, device, seed, threads, memory, progress
         As in `spanning_tree`.
 
     Examples
@@ -231,7 +232,7 @@ def hdbscan(
         None if min_samples is None else as_integer(min_samples, "min_samples"),
         as_name(metric, "metric"),
         as_method(method, exact_above),
-        run_options(search, seed, threads, memory, progress),
+        run_options(search, seed, threads, memory, progress, device),
     )
     if copy:
         points = points.copy()

@@ -139,6 +139,7 @@ def k_center(
     effort: int = DEFAULT_EFFORT,
     method: str = "bisection",
     eps: float = 0.05,
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -195,7 +196,7 @@ def k_center(
         as_name(method, "method"),
         as_real(eps, "eps"),
         as_integer(effort, "effort"),
-        run_options("auto", seed, threads, memory, progress),
+        run_options("auto", seed, threads, memory, progress, device),
     )
     return KCenter(
         **fields,

@@ -14,6 +14,7 @@ def knn(
     metric: str = "euclidean",
     *,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -36,7 +37,7 @@ def knn(
         None if queries is None else as_points(queries, metric, "queries"),
         as_count(k, "k", len(points)),
         as_name(metric, "metric"),
-        run_options(search, seed, threads, memory, progress),
+        run_options(search, seed, threads, memory, progress, device),
     )
 
 

@@ -56,6 +56,7 @@ def similar_pairs(
     closest: int | None = None,
     max_pairs: int = 100_000_000,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -76,7 +77,7 @@ def similar_pairs(
     """
     if radius is None and closest is None:
         raise ValueError("similar_pairs needs a radius, or closest=m for the m closest pairs")
-    run = run_options(search, seed, threads, memory, progress)
+    run = run_options(search, seed, threads, memory, progress, device)
     join = _join(X, math.inf if radius is None else radius, metric, run)
     most = as_integer(max_pairs, "max_pairs")
     if closest is None:
@@ -90,13 +91,14 @@ def count_similar_pairs(
     metric: str = "euclidean",
     *,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
     progress: Progress | None = None,
 ) -> int:
     """Count the pairs that `similar_pairs` would find, without storing any."""
-    run = run_options(search, seed, threads, memory, progress)
+    run = run_options(search, seed, threads, memory, progress, device)
     return _core.count_similar_pairs(_join(X, radius, metric, run))
 
 
@@ -134,6 +136,7 @@ def near_duplicates(
     metric: str = "euclidean",
     *,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -143,7 +146,7 @@ def near_duplicates(
 
     `X[result.duplicate_of < 0]` keeps the rows that have no earlier row within the radius.
     """
-    run = run_options(search, seed, threads, memory, progress)
+    run = run_options(search, seed, threads, memory, progress, device)
     return NearDuplicates(*_core.near_duplicates(_join(X, radius, metric, run)))
 
 

@@ -17,6 +17,7 @@ class RunOptions(NamedTuple):
     threads: int
     memory: int
     progress: Progress | None
+    device: str
 
 
 def as_integer(value: Any, name: str, least: int = -(2**63), most: int = 2**63 - 1) -> int:
@@ -51,7 +52,12 @@ def as_name(value: Any, name: str) -> str:
 
 
 def run_options(
-    search: str, seed: int, threads: int | None, memory: int, progress: Progress | None
+    search: str,
+    seed: int,
+    threads: int | None,
+    memory: int,
+    progress: Progress | None,
+    device: str = "cpu",
 ) -> RunOptions:
     if progress is not None and not callable(progress):
         raise ValueError(f"progress must be a function, but it is {progress!r}")
@@ -61,6 +67,7 @@ def run_options(
         0 if threads is None or threads == -1 else as_integer(threads, "threads", 0, 4096),
         as_integer(memory, "memory", 0),
         progress,
+        as_name(device, "device"),
     )
 
 

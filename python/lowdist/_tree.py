@@ -138,6 +138,7 @@ def spanning_tree(
     method: str = "exact",
     exact_above: float | None = None,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -161,6 +162,8 @@ def spanning_tree(
         tree exact above the height `exact_above`; by default, as low as is cheap.
     search
         "tree" or "screen" overrides the automatic choice of how neighbours are found.
+    device
+        "cuda" searches on the current NVIDIA GPU, and gives the same exact answer.
     seed, threads, memory
         They affect the speed of an exact tree, never its edges. `threads` defaults to every core,
         and `memory` caps the workspace in bytes.
@@ -180,7 +183,7 @@ def spanning_tree(
         as_real(eps, "eps"),
         as_count(min_samples, "min_samples", len(points)),
         as_method(method, exact_above),
-        run_options(search, seed, threads, memory, progress),
+        run_options(search, seed, threads, memory, progress, device),
     )
     return SpanningTree(**fields)
 
@@ -192,6 +195,7 @@ def linkage(
     min_samples: int = 1,
     *,
     search: str = "auto",
+    device: str = "cpu",
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -207,6 +211,7 @@ def linkage(
         eps,
         min_samples,
         search=search,
+        device=device,
         seed=seed,
         threads=threads,
         memory=memory,

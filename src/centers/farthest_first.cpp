@@ -32,8 +32,9 @@ centers::Pivots centers::traverse(neighbors::Balls& balls, std::vector<Id> start
 
 FarthestFirst farthest_first(PointsView points, std::int64_t k,
                              const FarthestFirstOptions& options) {
-  Executor executor(options.run);
-  neighbors::Balls balls(points, options.metric, options.run, executor);
+  Executor executor(neighbors::host_side(options.run));
+  neighbors::Balls balls(points, options.metric, options.run, executor,
+                         neighbors::Balls::Use::picking);
   if (k < 1 || std::cmp_greater(k, points.rows())) {
     fail("k must be from 1 to {0}, since X has {0} rows, but it is {1}", points.rows(), k);
   }
@@ -71,8 +72,8 @@ FarthestFirst farthest_first(PointsView points, std::int64_t k,
 
 NearestPicks nearest_picks(PointsView points, std::span<const std::int64_t> picks, Metric metric,
                            const RunOptions& options) {
-  Executor executor(options);
-  neighbors::Balls balls(points, metric, options, executor);
+  Executor executor(neighbors::host_side(options));
+  neighbors::Balls balls(points, metric, options, executor, neighbors::Balls::Use::picking);
   const std::vector<Id> sites = centers::distinct_rows(picks, points.rows(), "picks");
   if (sites.empty()) fail("picks has no rows");
   return centers::labels_of(centers::nearest_assignment(balls, sites), kInfinity, balls);

@@ -112,7 +112,7 @@ CenterMethod parse_center_method(std::string_view name) {
 
 KCenter k_center(PointsView points, std::int64_t k, KCenterOptions options) {
   using namespace centers;
-  Executor executor(options.run);
+  Executor executor(neighbors::host_side(options.run));
   neighbors::Balls balls(points, options.metric, options.run, executor);
   check_options(options);
   const Rules rules(options.constraints, points.rows(), k);

@@ -54,7 +54,9 @@ struct Executor::Pool {
 };
 
 Executor::Executor(const RunOptions& options)
-    : progress_(options.progress), threads_(thread_count(options.threads)) {}
+    : progress_(options.progress), threads_(thread_count(options.threads)) {
+  if (options.device != Device::cpu) fail(R"(this call cannot run on device "cuda". Use "cpu")");
+}
 
 Executor::~Executor() = default;
 

@@ -10,6 +10,7 @@
 #include "linkage/hamming_groups.h"
 #include "linkage/raw_tree.h"
 #include "linkage/tree_options.h"
+#include "neighbors/gpu.h"
 
 namespace lowdist {
 namespace {
@@ -108,6 +109,9 @@ void check_method(const SpanningTreeOptions& options) {
   if (options.method == TreeMethod::graph && options.eps > 0.0) {
     fail("eps bounds every merge, which method \"graph\" cannot. Choose one of the two");
   }
+  if (options.method == TreeMethod::graph && options.run.device == Device::cuda) {
+    fail(R"(method "graph" cannot run on device "cuda", where the exact tree is faster)");
+  }
   if (!options.exact_above) return;
   if (options.method != TreeMethod::graph) fail("exact_above is for method \"graph\"");
   if (!(*options.exact_above >= 0.0))
@@ -140,8 +144,9 @@ RawTree raw_tree(const Space& space, const DistinctRows& distinct,
 }
 
 SpanningTree spanning_tree(PointsView points, const SpanningTreeOptions& options) {
-  Executor executor(options.run);
-  const Space space(points, std::nullopt, options.metric, executor);
+  Executor executor(neighbors::host_side(options.run));
+  const auto host_points = neighbors::on_host(points, options.run, executor);
+  const Space space(host_points.view, std::nullopt, options.metric, executor);
   check_tree_options(options.eps, options.min_samples, points.rows());
   check_method(options);
   if (points.rows() * points.columns() < kTinyWork / points.rows()) executor.use_one_thread();

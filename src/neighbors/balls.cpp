@@ -11,6 +11,8 @@ constexpr std::size_t kTreeDims = 5;
 constexpr std::size_t kTreeSweeps = 1500;
 /// A call this small is not worth waking a thread for.
 constexpr std::size_t kTinyInput = 1 << 14;
+/// The processor sweeps this many pairs times columns before a GPU has started.
+constexpr std::size_t kSmallSweep = std::size_t{1} << 27;
 
 /// The places of `sites`, in order of `rank(site)`.
 template <class Rank>
@@ -40,18 +42,31 @@ class Renaming final : public Visitor {
 
 }  // namespace
 
-Balls::Balls(PointsView points, Metric metric, const RunOptions& options, Executor& executor)
-    : points_(points),
+Balls::Balls(PointsView points, Metric metric, const RunOptions& options, Executor& executor,
+             Use use)
+    : rows_(points.rows()),
+      points_(on_host(points, options, executor,
+                      use == Use::picking ? std::optional(metric) : std::nullopt)),
       metric_(metric),
       options_(options),
       executor_(executor),
-      space_(points, std::nullopt, metric, executor) {
+      space_(points_.view, std::nullopt, metric, executor, points_.space_options) {
   if (points.rows() * points.columns() <= kTinyInput) executor.use_one_thread();
+  if (runs_on_gpu(space_, options))
+    gpu_ = start_gpu_sweep(space_, points_.resident, options, executor);
+}
+
+bool Balls::is_worth_gpu(std::size_t sites, Among among) const {
+  if (!gpu_) return false;
+  if (points_.resident || options_.search == Search::screen) return true;
+  const std::size_t pairs = round_up(sites, kernels::kSiteStrip) * (among ? among->size() : rows());
+  return pairs > kSmallSweep / space_.columns();
 }
 
 const Sweep& Balls::sweep() { return sweep_ ? *sweep_ : sweep_.emplace(space_, executor_); }
 
 void Balls::scan_with(std::span<const Id> sites, Among among, Visitor& visitor) {
+  if (is_worth_gpu(sites.size(), among)) return gpu_->scan(sites, among, visitor);
   const bool tree_serves =
       !among && space_.norm() != Norm::hamming && space_.points().dims <= kTreeDims;
   if (!tree_serves || (swept_sites_ += round_up(sites.size(), kernels::kSiteStrip)) < kTreeSweeps) {
@@ -104,6 +119,7 @@ std::vector<std::vector<NearRow>> Balls::nearest_rows(std::span<const Id> sites,
 }
 
 void Balls::nearest_sites(std::span<const Id> sites, Among among, std::span<Nearest> nearest) {
+  if (is_worth_gpu(sites.size(), among)) return gpu_->nearest_sites(sites, among, nearest);
   // An index of the sites takes a fixed time for each row, whether it is asked about or not.
   const std::size_t count = among ? among->size() : rows();
   const std::size_t index_pays_from = space_.norm() == Norm::hamming ? 64 : 2000;
@@ -129,7 +145,8 @@ void Balls::nearest_sites(std::span<const Id> sites, Among among, std::span<Near
 }
 
 void Balls::nearest_sites_by_index(std::span<const Id> sites, std::span<Nearest> nearest) {
-  if (!space_with_guests_) space_with_guests_.emplace(points_, points_, metric_, executor_);
+  if (!space_with_guests_)
+    space_with_guests_.emplace(points_.view, points_.view, metric_, executor_);
   std::vector<Id> place_of(rows());
   for (Id place = 0; place < sites.size(); ++place) place_of[sites[place]] = place;
   const auto index = build_index(*space_with_guests_, sites, 1, options_, executor_);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/distance.h"
+#include "neighbors/gpu.h"
 #include "neighbors/index.h"
 #include "neighbors/sweep.h"
 
@@ -20,9 +21,6 @@ struct NearRow {
   }
 };
 
-/// Some rows, or else all of them.
-using Among = std::optional<std::span<const Id>>;
-
 struct NearRowsRequest {
   std::size_t count;
   /// Rows with larger keys are left out.
@@ -36,13 +34,24 @@ struct NearRowsRequest {
 /// It sweeps while the sites are few, and uses an Index when they are many.
 class Balls {
  public:
+  /// What the caller will do.
+  enum class Use {
+    anything,
+    /// Only traverse and find nearest sites. Points on a GPU can then stay there, and `space()`
+    /// holds only a sample of them.
+    picking,
+  };
+
   /// Checks the input, and borrows all its arguments.
-  Balls(PointsView points, Metric metric, const RunOptions& options, Executor& executor);
+  Balls(PointsView points, Metric metric, const RunOptions& options, Executor& executor,
+        Use use = Use::anything);
 
   [[nodiscard]] const Space& space() const { return space_; }
-  [[nodiscard]] std::size_t rows() const { return space_.points().count; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] Executor& executor() const { return executor_; }
   [[nodiscard]] const Sweep& sweep();
+  /// Null unless the call runs on a GPU.
+  [[nodiscard]] GpuSweep* gpu() const { return gpu_.get(); }
 
   [[nodiscard]] double key(Id first, Id second) const {
     return kernels::row_key(space_.norm(), space_.points(), first, space_.points(), second);
@@ -76,11 +85,15 @@ class Balls {
   void scan_with(std::span<const Id> sites, Among among, Visitor& visitor);
   void nearest_sites_by_index(std::span<const Id> sites, std::span<Nearest> nearest);
 
-  PointsView points_;
+  [[nodiscard]] bool is_worth_gpu(std::size_t sites, Among among) const;
+
+  std::size_t rows_;
+  HostPoints points_;
   Metric metric_;
   const RunOptions& options_;
   Executor& executor_;
   Space space_;
+  std::unique_ptr<GpuSweep> gpu_;
   std::optional<Sweep> sweep_;
   std::size_t swept_sites_ = 0;
   std::unique_ptr<Index> tree_;

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "neighbors/fixed_reach.h"
+#include "neighbors/gpu.h"
 #include "neighbors/kd_tree.h"
 #include "neighbors/list_prover.h"
 #include "neighbors/nearest_heaps.h"
@@ -38,6 +39,7 @@ std::unique_ptr<Index> build(const Space& space, std::span<const Id> member_rows
   if (options.search == Search::tree && !tree_is_possible(space)) {
     fail("search \"tree\" takes at most {} columns, and not Hamming distance", kMaxTreeDims);
   }
+  if (runs_on_gpu(space, options)) return build_gpu_index(space, member_rows, options, executor);
   if (options.search != Search::screen && tree_is_possible(space)) {
     auto tree = std::make_unique<KdTree>(space, member_rows, executor);
     if (options.search == Search::tree || dims <= kSurelyTreeDims) return tree;

@@ -157,16 +157,18 @@ class Index {
   virtual void set_cores(std::span<const double> cores, Executor& executor) = 0;
 
   /// Shows `visitor` what is within each query's reach. `queries` must ascend.
-  void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const;
+  virtual void scan(std::span<const Id> queries, Visitor& visitor, Executor& executor) const;
 
-  /// Scans for at most kScanBatch queries on the calling thread. The first has slot `first_slot`.
+  /// The most queries that `scan_batch` takes, and how many it needs to be fast.
+  [[nodiscard]] virtual std::size_t batch_size() const { return kScanBatch; }
+  /// Scans for a batch of queries on the calling thread. The first has slot `first_slot`.
   virtual void scan_batch(std::span<const Id> queries, std::size_t first_slot, Visitor& visitor,
                           Executor& executor) const = 0;
 
  protected:
   virtual void save_back_end(FileWriter& file) const = 0;
 
-  /// Gives `prover` a shortlist for each query, of at most kMaxShortlist points, or returns false.
+  /// Gives `prover` a shortlist for each query, or returns false.
   virtual bool shortlist(const ListRequest& request, ListProver& prover,
                          Executor& executor) const = 0;
 
@@ -175,7 +177,7 @@ class Index {
 };
 
 /// Builds the tree or the screen, whichever will find about `list_length` neighbours faster.
-/// The index borrows `space`.
+/// The index borrows `space`. One on a GPU serves `nearest` and scans alone.
 std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
                                    std::size_t list_length, const RunOptions& options,
                                    Executor& executor);

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "neighbors/distinct.h"
+#include "neighbors/gpu.h"
 #include "neighbors/index.h"
 #include "neighbors/neighbor_table.h"
 
@@ -13,8 +14,12 @@ namespace {
 
 Neighbors find_neighbors(PointsView points, std::optional<PointsView> queries, std::int64_t k,
                          const KnnOptions& options) {
-  Executor executor(options.run);
-  const neighbors::Space space(points, queries, options.metric, executor);
+  Executor executor(neighbors::host_side(options.run));
+  const auto host_points = neighbors::on_host(points, options.run, executor);
+  std::optional<neighbors::HostPoints> host_queries;
+  if (queries)
+    queries = host_queries.emplace(neighbors::on_host(*queries, options.run, executor)).view;
+  const neighbors::Space space(host_points.view, queries, options.metric, executor);
   const std::size_t candidates = points.rows() - (queries ? 0 : 1);
   if (k < 1 || static_cast<std::size_t>(k) > candidates) {
     fail("k must be from 1 to {}, since X has {} rows{}, but it is {}", candidates, points.rows(),

@@ -216,9 +216,8 @@ void Sweep::approach(std::span<const Id> rows, const Sites& sites, double floor,
   }
 }
 
-void Sweep::scan_tile(std::span<const Id> site_rows, std::size_t first_slot,
-                      std::optional<std::span<const Id>> among, Visitor& visitor,
-                      Executor& executor) const {
+void Sweep::scan_tile(std::span<const Id> site_rows, std::size_t first_slot, Among among,
+                      Visitor& visitor, Executor& executor) const {
   const Sites all = sites(site_rows);
   const std::size_t count = among ? among->size() : space_.points().count;
   for (std::size_t begin = 0; begin < count; begin += block_) {
@@ -255,8 +254,8 @@ void Sweep::scan_tile(std::span<const Id> site_rows, std::size_t first_slot,
   }
 }
 
-void Sweep::scan(std::span<const Id> sites, std::optional<std::span<const Id>> among,
-                 Visitor& visitor, Executor& executor) const {
+void Sweep::scan(std::span<const Id> sites, Among among, Visitor& visitor,
+                 Executor& executor) const {
   const std::size_t share = round_up(divide_up(sites.size(), executor.threads()), kSiteStrip);
   executor.for_blocks(sites.size(), std::clamp(share, kSiteStrip, kTileSites),
                       [&](std::size_t begin, std::size_t end) {

@@ -17,6 +17,9 @@ struct Nearest {
   Id seen = 0;
 };
 
+/// Some rows, or else all of them.
+using Among = std::optional<std::span<const Id>>;
+
 /// Compares the rows of a Space with a few of them, the *sites*, when an index would cost more to
 /// build than it saves. Float sums rule out most pairs, and the others get their exact keys.
 class Sweep {
@@ -45,8 +48,7 @@ class Sweep {
 
   /// Shows `visitor` the rows within each site's reach, in the order of `among`, or all rows in
   /// order. A slot is a site's place, and a point is a row.
-  void scan(std::span<const Id> sites, std::optional<std::span<const Id>> among, Visitor& visitor,
-            Executor& executor) const;
+  void scan(std::span<const Id> sites, Among among, Visitor& visitor, Executor& executor) const;
 
   /// How many rows to give `approach` at once.
   [[nodiscard]] std::size_t block() const { return block_; }
@@ -66,9 +68,8 @@ class Sweep {
   template <class Visit>
   void visit_marked(Id row, const Sites& sites, std::size_t first, std::uint64_t marks,
                     const Visit& visit) const;
-  void scan_tile(std::span<const Id> site_rows, std::size_t first_slot,
-                 std::optional<std::span<const Id>> among, Visitor& visitor,
-                 Executor& executor) const;
+  void scan_tile(std::span<const Id> site_rows, std::size_t first_slot, Among among,
+                 Visitor& visitor, Executor& executor) const;
 
   const Space& space_;
   std::size_t dims_;

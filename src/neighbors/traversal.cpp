@@ -127,6 +127,7 @@ class PoolTraversal final : public Traversal {
 }  // namespace
 
 std::unique_ptr<Traversal> start_traversal(Balls& balls, std::size_t picks) {
+  if (balls.gpu() != nullptr) return balls.gpu()->start_traversal();
   // Buckets prune less with each dimension, and must first be built.
   constexpr std::size_t kLeastPicks[kMaxBucketDims + 1] = {0,   32,   32,   32,   64,
                                                            256, 1024, 4096, 16384};

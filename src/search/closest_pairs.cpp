@@ -123,7 +123,7 @@ Pairs closest_pairs(const JoinItems& items, std::int64_t count, double radius,
     fail("closest is {}, but max_pairs is {}. Raise it", count, options.max_pairs);
   }
   const auto wanted = static_cast<std::size_t>(count);
-  Executor executor(options.run);
+  Executor executor(search::host_side(items, options.run));
   // An index of sets or strings serves one radius, so that is raised until it holds enough pairs.
   const bool strings = std::holds_alternative<StringsView>(items);
   const double step = std::holds_alternative<SetsView>(items) ? 0.125 : kInfinity;

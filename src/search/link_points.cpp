@@ -1,15 +1,11 @@
 // Joins of points. Each block of the index scans the members from its own on.
-#include <array>
-#include <numeric>
-
 #include "neighbors/fixed_reach.h"
 #include "neighbors/index.h"
 #include "search/link_source.h"
+#include "sketch/cells.h"
 
 namespace lowdist::search {
 namespace {
-
-static_assert(LinkSource::kBlock <= neighbors::kScanBatch);
 
 /// The index is planned as if each row had about this many partners.
 constexpr std::size_t kTypicalPartners = 4;
@@ -43,7 +39,8 @@ class LaterMembers final : public neighbors::Visitor {
 class PointLinks final : public LinkSource {
  public:
   PointLinks(PointsView points, double radius, const JoinOptions& options, Executor& executor)
-      : space_(points, std::nullopt, options.metric, executor),
+      : points_(neighbors::on_host(points, options.run, executor)),
+        space_(points_.view, std::nullopt, options.metric, executor),
         reach_(space_.largest_key_within(radius)),
         distinct_(space_.points(), executor),
         index_(neighbors::build_index_for_reach(space_, distinct_.originals(), kTypicalPartners,
@@ -54,16 +51,17 @@ class PointLinks final : public LinkSource {
   [[nodiscard]] std::size_t rows() const override { return space_.points().count; }
   [[nodiscard]] const neighbors::DistinctRows& distinct() const override { return distinct_; }
   [[nodiscard]] double distance(double key) const override { return space_.distance(key); }
+  [[nodiscard]] std::size_t block_size() const override { return index_->batch_size(); }
 
  private:
   void scan_originals(std::size_t begin, std::size_t end, LinkSink& sink,
                       Executor& executor) const override {
-    std::array<Id, kBlock> queries{};
-    std::iota(queries.begin(), queries.end(), static_cast<Id>(begin));
+    const std::vector<Id> queries = sketch::points_of({begin, end});
     LaterMembers visitor(*index_, queries[0], reach_, sink);
-    index_->scan_batch({queries.data(), end - begin}, 0, visitor, executor);
+    index_->scan_batch(queries, 0, visitor, executor);
   }
 
+  neighbors::HostPoints points_;
   neighbors::Space space_;
   double reach_;
   neighbors::DistinctRows distinct_;

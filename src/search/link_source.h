@@ -7,6 +7,7 @@
 #include "core/executor.h"
 #include "lowdist/similar_pairs.h"
 #include "neighbors/distinct.h"
+#include "neighbors/gpu.h"
 
 namespace lowdist::search {
 
@@ -29,9 +30,6 @@ class LinkSink {
 /// Finds the links within a radius, in blocks that can be scanned in any order and at once.
 class LinkSource {
  public:
-  /// Originals in a block.
-  static constexpr std::size_t kBlock = 64;
-
   virtual ~LinkSource() = default;
 
   [[nodiscard]] virtual std::size_t rows() const = 0;
@@ -39,15 +37,17 @@ class LinkSource {
   [[nodiscard]] virtual const neighbors::DistinctRows& distinct() const = 0;
   [[nodiscard]] virtual double distance(double key) const = 0;
 
+  /// Originals in a block.
+  [[nodiscard]] virtual std::size_t block_size() const { return 64; }
   [[nodiscard]] std::size_t blocks() const {
-    return divide_up(distinct().originals().size(), kBlock);
+    return divide_up(distinct().originals().size(), block_size());
   }
 
   /// Adds a block's links. Every link is in one block, and in the same place on every run.
   void scan(std::size_t block, LinkSink& sink, Executor& executor) const {
     const std::span<const Id> originals = distinct().originals();
-    const std::size_t begin = block * kBlock;
-    const std::size_t end = std::min(begin + kBlock, originals.size());
+    const std::size_t begin = block * block_size();
+    const std::size_t end = std::min(begin + block_size(), originals.size());
     for (const Id row : originals.subspan(begin, end - begin)) {
       if (distinct().copies(row) > 1) sink.add({row, row, 0.0});
     }
@@ -66,6 +66,11 @@ class LinkSource {
   virtual void scan_originals(std::size_t begin, std::size_t end, LinkSink& sink,
                               Executor& executor) const = 0;
 };
+
+/// Only points can be joined on a GPU.
+inline RunOptions host_side(const JoinItems& items, const RunOptions& run) {
+  return std::holds_alternative<PointsView>(items) ? neighbors::host_side(run) : run;
+}
 
 /// Borrows the points.
 std::unique_ptr<LinkSource> link_points(PointsView points, double radius,

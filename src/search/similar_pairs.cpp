@@ -153,7 +153,7 @@ class DuplicateFinder {
 Pairs similar_pairs(const JoinItems& items, double radius, const JoinOptions& options) {
   if (options.max_pairs < 0) fail("max_pairs must be 0 or more, but it is {}", options.max_pairs);
   const auto most = static_cast<std::size_t>(options.max_pairs);
-  Executor executor(options.run);
+  Executor executor(search::host_side(items, options.run));
   const auto source = search::link_items(items, radius, options, executor);
   std::vector<Block> blocks;
   std::vector<std::size_t> starts = {0};
@@ -174,7 +174,7 @@ Pairs similar_pairs(const JoinItems& items, double radius, const JoinOptions& op
 
 std::int64_t count_similar_pairs(const JoinItems& items, double radius,
                                  const JoinOptions& options) {
-  Executor executor(options.run);
+  Executor executor(search::host_side(items, options.run));
   const auto source = search::link_items(items, radius, options, executor);
   std::atomic<std::size_t> pairs = 0;
   executor.stage("counting pairs");
@@ -187,7 +187,7 @@ std::int64_t count_similar_pairs(const JoinItems& items, double radius,
 }
 
 NearDuplicates near_duplicates(const JoinItems& items, double radius, const JoinOptions& options) {
-  Executor executor(options.run);
+  Executor executor(search::host_side(items, options.run));
   const auto source = search::link_items(items, radius, options, executor);
   const std::size_t enough =
       std::clamp<std::size_t>(options.run.memory / (2 * sizeof(Link)), 1, 64 * kLightBlock);
@@ -229,7 +229,7 @@ struct PairStream::State {
 };
 
 PairStream::PairStream(const JoinItems& items, double radius, const JoinOptions& options) {
-  Executor executor(options.run);
+  Executor executor(search::host_side(items, options.run));
   state_ = std::make_unique<State>(search::link_items(items, radius, options, executor));
 }
 
@@ -239,7 +239,7 @@ PairStream::~PairStream() = default;
 
 Pairs PairStream::next(std::size_t count, const RunOptions& run) {
   if (!state_) fail("this stream of pairs was stopped, and cannot go on");
-  Executor executor(run);
+  Executor executor(neighbors::host_side(run));
   std::unique_ptr<State> state = std::move(state_);  // An exception leaves the stream without it.
   Pairs batch;
   for (; batch.rows.size() < count; state->pairs->advance()) {

@@ -46,11 +46,11 @@ void expect_right(const PointSet& set, Metric metric, std::initializer_list<std:
   const oracle::Table between = oracle::distances(queries, points, metric);
   const bool exact_ties =
       set.name.starts_with("grid") && metric != Metric::cosine && metric != Metric::haversine;
-  for (const Search search : inputs::searches(metric, set.columns)) {
+  for (const RunOptions& run : inputs::runs(metric, set.columns)) {
     for (const std::int64_t k : lengths) {
-      SCOPED_TRACE(fmt::format("{}, {}, k {}, search {}", set.name, metric_name(metric), k,
-                               static_cast<int>(search)));
-      const KnnOptions options{metric, {.search = search}};
+      SCOPED_TRACE(
+          fmt::format("{}, {}, k {}, {}", set.name, metric_name(metric), k, inputs::name_of(run)));
+      const KnnOptions options{metric, run};
       expect_nearest(knn(points, k, options), among, metric, true, exact_ties);
       expect_nearest(knn(points, queries, k, options), between, metric, false, exact_ties);
     }
@@ -80,9 +80,8 @@ TEST(Knn, EqualsAFullSortForLongListsAndManyCells) {
 TEST(Knn, MixesPrecisions) {
   const std::vector<double> points = {1.0 + 0x1p-30, -1.0};
   const std::vector<float> query = {0.0F};
-  for (const Search search : {Search::tree, Search::screen}) {
-    const Neighbors found =
-        knn({points.data(), 2, 1}, {query.data(), 1, 1}, 2, {.run = {.search = search}});
+  for (const RunOptions& run : inputs::runs(Metric::euclidean, 1)) {
+    const Neighbors found = knn({points.data(), 2, 1}, {query.data(), 1, 1}, 2, {.run = run});
     EXPECT_THAT(found.rows, testing::ElementsAre(1, 0));
     EXPECT_THAT(found.distances, testing::ElementsAre(1.0, 1.0 + 0x1p-30));
   }

@@ -102,9 +102,9 @@ void expect_right_pairs(const PointSet& set, Metric metric) {
   }
   const std::vector<Pair> nearest = by_distance(all);
   const double radius = std::get<2>(nearest[3 * set.rows]);
-  for (const Search search : inputs::searches(metric, set.columns)) {
-    SCOPED_TRACE(fmt::format("{}, {}, search {}", set.name, metric_name(metric), int(search)));
-    const JoinOptions options{.metric = metric, .run = {.search = search}};
+  for (const RunOptions& run : inputs::runs(metric, set.columns)) {
+    SCOPED_TRACE(fmt::format("{}, {}, {}", set.name, metric_name(metric), inputs::name_of(run)));
+    const JoinOptions options{.metric = metric, .run = run};
     expect_join(set.view(), set.rows, radius, options, within(all, radius));
     const std::vector<Pair> closest = listed(closest_pairs(set.view(), 50, kInfinity, options));
     ASSERT_EQ(closest.size(), 50);
@@ -138,8 +138,8 @@ TEST_P(SimilarPairsKernels, MeetsEachPairOnceAcrossCells) {
     if (!right.contains(metric)) {
       right[metric] = within(all_pairs(oracle::distances(set.view(), set.view(), metric)), radius);
     }
-    for (const Search search : inputs::searches(metric, set.columns)) {
-      const JoinOptions options{.metric = metric, .run = {.search = search}};
+    for (const RunOptions& run : inputs::runs(metric, set.columns)) {
+      const JoinOptions options{.metric = metric, .run = run};
       EXPECT_EQ(listed(similar_pairs(set.view(), radius, options)), right[metric]);
     }
   }

@@ -28,17 +28,17 @@ void expect_minimum(const PointSet& set, Metric metric,
   const oracle::Table distances = oracle::distances(set.view(), set.view(), metric);
   for (const std::int64_t min_samples : samples) {
     const auto heights = oracle::prim_heights(oracle::mutual_reachability(distances, min_samples));
-    for (const Search search : inputs::searches(metric, set.columns)) {
-      SCOPED_TRACE(fmt::format("{}, {}, min_samples {}, search {}", set.name, metric_name(metric),
-                               min_samples, static_cast<int>(search)));
-      const SpanningTree tree = spanning_tree(
-          set.view(), {.metric = metric, .min_samples = min_samples, .run = {.search = search}});
+    for (const RunOptions& run : inputs::runs(metric, set.columns)) {
+      SCOPED_TRACE(fmt::format("{}, {}, min_samples {}, {}", set.name, metric_name(metric),
+                               min_samples, inputs::name_of(run)));
+      const SpanningTree tree =
+          spanning_tree(set.view(), {.metric = metric, .min_samples = min_samples, .run = run});
       expect_close(tree.weights, heights, metric);
       if (min_samples > 1) {
         expect_close(tree.core_distances, oracle::core_distances(distances, min_samples), metric);
       }
       EXPECT_TRUE(tree.exact);
-      EXPECT_NO_THROW(verify(tree, set.view(), {.run = {.search = search}}));
+      EXPECT_NO_THROW(verify(tree, set.view(), {.run = {.search = run.search}}));
     }
   }
 }
@@ -84,9 +84,10 @@ TEST_P(Tree, TiesBreakByRowForEverySearchSeedAndThreadCount) {
     for (const std::int64_t min_samples : {1, 6}) {
       const auto edges =
           oracle::kruskal_edges(oracle::mutual_reachability(distances, min_samples), distances);
-      for (const Search search : inputs::searches(metric, set.columns)) {
+      for (RunOptions run : inputs::runs(metric, set.columns)) {
         for (const int threads : {1, 2, 5}) {
-          const RunOptions run{.threads = threads, .seed = 7U * threads, .search = search};
+          run.threads = threads;
+          run.seed = 7U * threads;
           EXPECT_EQ(spanning_tree(set.view(), {metric, 0.0, min_samples, run}).edges, edges);
         }
       }
@@ -130,8 +131,8 @@ TEST(Tree, DecimalTiesAreTheSameForEverySearchAndKernelSet) {
       const SpanningTree first = spanning_tree(set.view(), {metric, 0.0, 3});
       for (const std::string& kernels : available_kernels()) {
         use_kernels(kernels);
-        for (const Search search : inputs::searches(metric, columns)) {
-          const SpanningTree tree = spanning_tree(set.view(), {metric, 0.0, 3, {.search = search}});
+        for (const RunOptions& run : inputs::runs(metric, columns)) {
+          const SpanningTree tree = spanning_tree(set.view(), {metric, 0.0, 3, run});
           EXPECT_EQ(tree.edges, first.edges) << kernels << ' ' << columns;
           EXPECT_EQ(tree.weights, first.weights) << kernels << ' ' << columns;
         }

@@ -167,6 +167,8 @@ class Job:
     @contextmanager
     def library_call(self, step: str = "solve") -> Iterator[dict[str, Any]]:
         """Yields the run options, and restates errors and warnings in the user's own terms."""
+        on_gpu = step == "solve" and self.args.device != "cpu"
+        device = {"device": self.args.device} if on_gpu else {}
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
@@ -175,6 +177,7 @@ class Job:
                         "seed": self.args.seed,
                         "threads": self.args.threads,
                         "progress": progress,
+                        **device,
                     }
             except ValueError as error:
                 raise ValueError(self._restated(str(error))) from None

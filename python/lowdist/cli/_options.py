@@ -120,7 +120,7 @@ def add_output(
     return add
 
 
-def add_run(parser: argparse.ArgumentParser, *, verify: bool = True) -> None:
+def add_run(parser: argparse.ArgumentParser, *, verify: bool = True, device: bool = False) -> None:
     add = parser.add_argument_group("run").add_argument
     if verify:
         add(
@@ -128,7 +128,14 @@ def add_run(parser: argparse.ArgumentParser, *, verify: bool = True) -> None:
             action="store_true",
             help="check the answer and its certificate independently",
         )
-    parser.set_defaults(verify=False)
+    if device:
+        add(
+            "--device",
+            type=str.lower,
+            choices=("cpu", "cuda"),
+            help="cuda searches on an NVIDIA GPU",
+        )
+    parser.set_defaults(verify=False, device="cpu")
     add("--threads", metavar="N", type=whole_number(1, 4096), help="default: every core")
     add("--seed", metavar="N", type=whole_number(0, 2**64 - 1), default=0, help="default: 0")
 

@@ -75,8 +75,9 @@ class Search(TwoFiles):
     ) -> tuple[NDArray[Any], NDArray[Any], Claim | None]:
         """The distances, the rows and, for a --recall below 1, what is promised of them."""
         args = self.args
-        if args.queries is None:
-            return *lowdist.knn(self.points, k, metric=args.metric, **options), None
+        if args.queries is None or args.device == "cuda":
+            queries = None if args.queries is None else self.queries
+            return *lowdist.knn(self.points, k, queries, args.metric, **options), None
         index, running = self._index(options)
         distances, rows = index.search(self.queries, k, args.recall, **running)
         if args.recall == 1:

@@ -90,7 +90,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = _options.add_output(parser, "the column cluster")
     add("--linkage", metavar="FILE", help="write the tree as a SciPy linkage matrix")
     add("--edges", metavar="FILE", help="write the tree as a list of edges: src, dst, weight")
-    _options.add_run(parser)
+    _options.add_run(parser, device=True)
     _options.add_spark(parser)
 
 

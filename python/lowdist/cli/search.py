@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=100_000_000,
         help="refuse to list more pairs than this (default: 100000000)",
     )
-    _options.add_run(parser)
+    _options.add_run(parser, device=True)
 
 
 def _check_combination(args: argparse.Namespace) -> None:
@@ -61,6 +61,11 @@ def _check_combination(args: argparse.Namespace) -> None:
     if args.verify and (args.recall != 1 or args.metric == "inner_product"):
         raise ValueError(
             "--verify is for exact searches by distance: no --recall or inner_product."
+        )
+    is_exact_knn = args.k is not None and args.recall == 1 and args.metric != "inner_product"
+    if args.device == "cuda" and (args.strings or not (is_exact_knn or args.queries is None)):
+        raise ValueError(
+            "--device cuda finds the exact -k nearest rows, and pairs within one file of numbers."
         )
     if args.file == args.queries == "-":
         raise ValueError("FILE and QUERIES cannot both be standard input.")

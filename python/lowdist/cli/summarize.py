@@ -71,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_input(parser)
     add = _options.add_output(parser, "the columns pick and pick_size, for the picked rows alone")
     add("--labels", metavar="FILE", help="write all rows, each with its pick and pick_distance")
-    _options.add_run(parser)
+    _options.add_run(parser, device=True)
     _options.add_spark(parser)
 
 

@@ -8,6 +8,7 @@
 
 #include "core/random.h"
 #include "lowdist/error.h"
+#include "neighbors/gpu.h"
 
 namespace lowdist::inputs {
 namespace {
@@ -120,6 +121,30 @@ std::vector<PointSet> awkward(std::size_t rows, std::size_t columns, Metric metr
 std::vector<Search> searches(Metric metric, std::size_t columns) {
   if (metric == Metric::hamming || columns > 64) return {Search::screen};
   return {Search::tree, Search::screen};
+}
+
+bool has_gpu() {
+  static const bool found = [] {
+    try {
+      neighbors::require_gpu();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }();
+  return found;
+}
+
+std::vector<RunOptions> runs(Metric metric, std::size_t columns) {
+  std::vector<RunOptions> all;
+  for (const Search search : searches(metric, columns)) all.push_back({.search = search});
+  if (has_gpu()) all.push_back(kOnGpu);
+  return all;
+}
+
+std::string name_of(const RunOptions& run) {
+  if (run.device == Device::cuda) return "GPU";
+  return run.search == Search::tree ? "tree" : "screen";
 }
 
 std::string error_of(const std::function<void()>& call) {

@@ -44,6 +44,14 @@ std::vector<PointSet> awkward(std::size_t rows, std::size_t columns, Metric metr
 /// The searches that can serve a metric and a width.
 std::vector<Search> searches(Metric metric, std::size_t columns);
 
+/// Whether this build has CUDA and this machine a GPU.
+bool has_gpu();
+inline const RunOptions kOnGpu = {.search = Search::screen, .device = Device::cuda};
+
+/// Each of the searches, and the GPU's if there is one.
+std::vector<RunOptions> runs(Metric metric, std::size_t columns);
+std::string name_of(const RunOptions& run);
+
 inline const std::vector<Metric> kMetrics = {Metric::euclidean, Metric::manhattan,
                                              Metric::chebyshev, Metric::cosine,
                                              Metric::hamming,   Metric::haversine};
