@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
     }
   });
   module.attr("version") = LOWDIST_VERSION;
+  module.attr("max_rows") = kMaxRows;
   module.def("available_kernels", &available_kernels);
   module.def("active_kernels", &active_kernels);
   module.def("blas_kernels", &blas_kernels);

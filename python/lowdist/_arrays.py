@@ -30,6 +30,8 @@ def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
     For haversine, columns that are named as longitude and latitude are put the other way round.
     """
     array = as_array(data, name)
+    if len(array) > _core.max_rows:  # The core would say so too, but only after a copy.
+        raise ValueError(f"{name} has {len(array)} rows, but the limit is {_core.max_rows}")
     names = getattr(data, "columns", ())
     if (
         len(names) == array.shape[1] == 2

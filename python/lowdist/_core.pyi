@@ -28,6 +28,7 @@ from lowdist.graph._inputs import Graph
 from lowdist.lsh._sketch import Words
 
 version: str
+max_rows: int
 stream: Any  # The submodule that `lowdist.stream` wraps.
 
 def available_kernels() -> list[str]: ...

@@ -21,7 +21,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::CappedTag<std::uint64_t, 8> kWords;
-constexpr std::size_t kLanes = hn::MaxLanes(kWords);
+[[maybe_unused]] constexpr std::size_t kLanes = hn::MaxLanes(kWords);
 using Words = hn::Vec<decltype(kWords)>;
 
 #if HWY_TARGET != HWY_SCALAR

@@ -44,6 +44,7 @@ LIMITS = {
     "rows": (lambda: ld.spanning_tree(zeros(2**28 + 1, 1)), "268435456"),
     "columns": (lambda: ld.spanning_tree(zeros(250, 2**20 + 1)), "1048576"),
     "range of values": (lambda: ld.spanning_tree([[1e145], [1e-145], [0]]), "cannot hold"),
+    "rows to convert": (lambda: ld.knn(np.broadcast_to(1, (2**28 + 1, 9)), 1), "268435456"),
     "rows of an index": (lambda: ld.Index(zeros(2**28 + 1, 1)), "268435456"),
     "rows of k_means": (lambda: ld.k_means(zeros(2**28 + 1, 1), 2), "268435456"),
     "rows of emd": (lambda: ld.emd(zeros(2**28 + 1, 1), SMALL[:, :1]), "268435456"),
