@@ -418,6 +418,7 @@ def test_a_quoted_cell_may_span_the_last_fifty_lines(read):
         ("A,1 B,2 Subtotal,3 C,7", [1, 2, 7], "Skipped 1 row of totals (line 4)."),
         ("A,1 B,2 Subtotal,4 C,7", [1, 2, 4, 7], "labelled like a total: line 4."),
         ("A,1 B,2 Total_Energies,4 C,7", [1, 2, 4, 7], None),
+        ("A,1 B,2 Total_Energies,3 C,7", [1, 2, 3, 7], None),
         ("A,1 Total,1 B,2 Total,5 C,7 Total,3 D,9", [1, 1, 2, 5, 7, 3, 9], "line 3, 5, 7."),
         ("Esso,48.85 Total,48.86 Avia,48.87", [48.85, 48.86, 48.87], "like a total: line 3."),
         ("A,-99 B,2 C,-99", [-99, 2, -99], "pass --missing=-99 --drop-missing."),

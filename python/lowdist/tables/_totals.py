@@ -43,7 +43,8 @@ def subtotal_rows(sheet: Sheet, values: NDArray[Any], numbers: dict[int, Numbers
     labelled = rest = np.flatnonzero(is_labelled)
     for _ in range(_MOST_LEVELS):
         rest = rest[~_sum_up_a_run(values, is_labelled, rest, is_plain[rest])]
-    if 2 * len(rest) > len(labelled):
+    is_lone_name = len(labelled) - len(rest) == 1 and not is_plain[np.setdiff1d(labelled, rest)][0]
+    if 2 * len(rest) > len(labelled) or is_lone_name:
         rest = labelled  # The few that add up do so by chance.
     found = np.setdiff1d(labelled, rest)
     if found.size:
