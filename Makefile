@@ -91,6 +91,11 @@ lint: build
 	run-$(CLANG_TIDY) -quiet -j $(JOBS) -p build/release -extra-arg=-Wno-ignored-gch \
 		'^(?!.*(/nanobind/|\.cu$$))'
 	$(CLANG_TIDY) --quiet $(filter examples/%.cpp,$(CPP_FILES)) -- -std=c++20 -Iinclude
+ifeq ($(CUDA),ON)
+	$(CLANG_TIDY) --quiet $(filter %.cu,$(CPP_FILES)) -- -x cuda --cuda-host-only -std=c++20 \
+		-Wno-unknown-cuda-version -Iinclude -Isrc \
+		-isystem $(dir $(realpath $(shell command -v nvcc)))../include/cccl
+endif
 
 format: build
 	clang-format -i $(CPP_FILES)

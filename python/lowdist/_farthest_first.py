@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +11,6 @@ from lowdist import _core
 from lowdist._arrays import Floats, Integers, Points, as_points, as_row_numbers, is_on_gpu
 from lowdist._result import Result, counted
 from lowdist._run import DEFAULT_MEMORY, Progress, RunOptions, as_count, as_name, run_options
-
-
-class _Source(NamedTuple):
-    """What it takes to label the rows later."""
-
-    points: Points
-    fingerprint: int
-    run: RunOptions
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +31,9 @@ class FarthestFirst(Result):
     exact: bool
     """Whether the radius is proved least. The sequence itself is always exact."""
     metric: str
-    _source: _Source | None = field(kw_only=True)
+    _points: Points = field(kw_only=True)
+    _fingerprint: int = field(kw_only=True)
+    _run: RunOptions = field(kw_only=True)
 
     @property
     def labels(self) -> Integers:
@@ -53,14 +47,12 @@ class FarthestFirst(Result):
 
     @cached_property
     def _nearest(self) -> tuple[Integers, Floats]:
-        assert self._source is not None
-        points, fingerprint, run = self._source
-        if _core.fingerprint(points, run._replace(device="cpu")) != fingerprint:
+        if _fingerprint(self._points, self._run) != self._fingerprint:
             raise ValueError(
                 "X has changed since farthest_first ran. Read labels before changing it, "
                 "or pass a copy"
             )
-        return _core.nearest_picks(points, self.rows, self.metric, run)
+        return _core.nearest_picks(self._points, self.rows, self.metric, self._run)
 
     def _verify(self, X: ArrayLike, brute: bool, run: RunOptions) -> None:
         points = as_points(X, self.metric)
@@ -107,10 +99,15 @@ def farthest_first(
         as_name(metric, "metric"),
         run,
     )
+    kept = run._replace(progress=None)
     if stays_on_gpu:  # Labelling now is cheap there, and lets the result hold no GPU memory.
-        result = FarthestFirst(**fields, _source=None)
+        result = FarthestFirst(**fields, _points=np.empty((0, 0)), _fingerprint=0, _run=kept)
         result._nearest = _core.nearest_picks(points, result.rows, metric, run)
         return result
-    run = run._replace(progress=None)
-    fingerprint = _core.fingerprint(points, run._replace(device="cpu"))
-    return FarthestFirst(**fields, _source=_Source(points, fingerprint, run))
+    return FarthestFirst(
+        **fields, _points=points, _fingerprint=_fingerprint(points, kept), _run=kept
+    )
+
+
+def _fingerprint(points: Points, run: RunOptions) -> int:
+    return _core.fingerprint(points, run._replace(device="cpu"))

@@ -17,7 +17,7 @@ class RunOptions(NamedTuple):
     threads: int
     memory: int
     progress: Progress | None
-    device: str
+    device: str = "cpu"
 
 
 def as_integer(value: Any, name: str, least: int = -(2**63), most: int = 2**63 - 1) -> int:

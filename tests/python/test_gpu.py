@@ -118,9 +118,9 @@ def nearest_on_gpu():
 @needs_gpu
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_is_told_what_to_do():
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        with pytest.raises(ValueError, match="spawn"):
-            pool.apply_async(nearest_on_gpu).get(30)
+    fork = multiprocessing.get_context("fork")
+    with fork.Pool(1) as pool, pytest.raises(ValueError, match="spawn"):
+        pool.apply_async(nearest_on_gpu).get(30)
 
 
 @pytest.mark.parametrize(
