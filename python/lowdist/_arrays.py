@@ -21,6 +21,8 @@ _DLPACK_CUDA = (2, 13)  # Plain and managed memory.
 def as_array(data: ArrayLike, name: str) -> Points:
     """Return a matrix of float32 or float64 in whatever layout. A flat array is one column."""
     array = _from_frame(data, name) if hasattr(data, "iloc") else _from_array(data, name)
+    if len(array) > _core.max_rows:  # The core would say so too, but only after a copy.
+        raise ValueError(f"{name} has {len(array)} rows, but the limit is {_core.max_rows}")
     return _as_floats(array, name)
 
 
@@ -30,8 +32,6 @@ def as_points(data: ArrayLike, metric: str, name: str = "X") -> Points:
     For haversine, columns that are named as longitude and latitude are put the other way round.
     """
     array = as_array(data, name)
-    if len(array) > _core.max_rows:  # The core would say so too, but only after a copy.
-        raise ValueError(f"{name} has {len(array)} rows, but the limit is {_core.max_rows}")
     names = getattr(data, "columns", ())
     if (
         len(names) == array.shape[1] == 2

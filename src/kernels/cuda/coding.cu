@@ -22,7 +22,8 @@ constexpr double kBalance = 1.0 / 128.0;
 constexpr double kRounding = 0x1p-18;
 /// Covers their underflow.
 constexpr double kVanishing = 0x1p-100;
-/// Rows that are farther out would overflow a float. They get no bound, and all their pairs survive.
+/// Rows that are farther out would overflow a float. They get no bound, and all their pairs
+/// survive.
 constexpr double kLargestCoordinate = 0x1p45;
 constexpr double kLargestKey = 0x1p112;
 
@@ -74,7 +75,8 @@ struct Residual {
 
 /// Leaves each row's slack, negated, as its term for cell 0.
 template <class T>
-__global__ void code_bytes_kernel(FramesView frames, RowsView rows, Slice slice, const std::uint64_t* assignments, double levels, CodesView out) {
+__global__ void code_bytes_kernel(FramesView frames, RowsView rows, Slice slice,
+                                  const std::uint64_t* assignments, double levels, CodesView out) {
   const std::size_t place = slice.first + thread_number() / kWarp;
   const unsigned lane = threadIdx.x % kWarp;
   if (place >= slice.end) return;
@@ -108,7 +110,8 @@ __global__ void code_bytes_kernel(FramesView frames, RowsView rows, Slice slice,
   out.terms[place] = is_wild ? -kHuge : __double2float_rd(-slack);
 }
 
-__global__ void add_centre_keys_kernel(FramesView frames, RowsView rows, Slice slice, const std::uint64_t* assignments, CodesView out) {
+__global__ void add_centre_keys_kernel(FramesView frames, RowsView rows, Slice slice,
+                                       const std::uint64_t* assignments, CodesView out) {
   const Team team(rows.stored, slice.first);
   if (team.item >= slice.end) return;
   const double slack = team.leads ? -out.terms[team.item] : 0.0;
@@ -118,8 +121,7 @@ __global__ void add_centre_keys_kernel(FramesView frames, RowsView rows, Slice s
         team_key(Norm::l2, rows, team.item, frames.centres, cell) * frames.scale * frames.scale;
     if (!team.leads) continue;
     const double between = from_own[cell] * frames.scale * frames.scale;
-    const double term =
-        key * (1.0 - kRounding) - between * (0.5 + kRounding) - slack - kVanishing;
+    const double term = key * (1.0 - kRounding) - between * (0.5 + kRounding) - slack - kVanishing;
     out.terms[std::size_t{cell} * out.count + team.item] =
         fmax(key, between) < kLargestKey ? __double2float_rd(term) : -kHuge;
   }
@@ -214,26 +216,26 @@ float product_factor(Norm norm, const Rows& shape) {
 
 void assign_cells(const FramesView& frames, const RowsView& rows, Slice slice, Id scramble,
                   std::uint64_t* assignments) {
-  launch(assign_cells_kernel, (slice.end - slice.first) * team_size(rows.stored), frames, rows, slice, scramble,
-         assignments);
+  launch(assign_cells_kernel, (slice.end - slice.first) * team_size(rows.stored), frames, rows,
+         slice, scramble, assignments);
 }
 
-void code_rows(const FramesView& frames, const RowsView& rows, Slice slice, const std::uint64_t* assignments,
-               const CodesView& out) {
+void code_rows(const FramesView& frames, const RowsView& rows, Slice slice,
+               const std::uint64_t* assignments, const CodesView& out) {
   const bool floats = rows.stored.type == Rows::Type::float32;
   const std::size_t count = slice.end - slice.first;
   if (frames.norm == Norm::hamming) {
     fill_bytes(out.codes + slice.first * out.width, 0, count * out.width);
     launch(code_categories_kernel, count * kWarp, rows, slice, out);
   } else if (frames.norm != Norm::l2) {
-    launch(floats ? code_floats_kernel<float> : code_floats_kernel<double>, count * kWarp, frames, rows, slice,
-           out);
+    launch(floats ? code_floats_kernel<float> : code_floats_kernel<double>, count * kWarp, frames,
+           rows, slice, out);
   } else {
     // The product of the longest rows must fit 32 bits.
-    const double levels = std::floor(
-        std::min(127.0, std::sqrt(0x1p31 / static_cast<double>(rows.stored.dims + 1))));
-    launch(floats ? code_bytes_kernel<float> : code_bytes_kernel<double>, count * kWarp, frames, rows, slice,
-           assignments, levels, out);
+    const double levels =
+        std::floor(std::min(127.0, std::sqrt(0x1p31 / static_cast<double>(rows.stored.dims + 1))));
+    launch(floats ? code_bytes_kernel<float> : code_bytes_kernel<double>, count * kWarp, frames,
+           rows, slice, assignments, levels, out);
     launch(add_centre_keys_kernel, count * team_size(rows.stored), frames, rows, slice, assignments,
            out);
   }
