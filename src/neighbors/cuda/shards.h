@@ -48,7 +48,7 @@ class Shards {
   }
 
   /// The last shard stays loaded until another is needed.
-  [[nodiscard]] std::shared_ptr<const Shard> load(std::size_t shard, Executor& executor);
+  [[nodiscard]] std::shared_ptr<const Shard> load(std::size_t index, Executor& executor);
 
   // These two need the point's shard to have been loaded at some time.
   [[nodiscard]] Id position(Id point) const { return positions_[point]; }
