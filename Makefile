@@ -14,6 +14,8 @@ IMAGES := /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
 LIBRARIES := libeigen3-dev libfmt-dev libhwy-dev libopenblas-dev libtbb-dev zlib1g-dev
 BUILD_PACKAGES := ca-certificates cmake g++ ninja-build python3-dev python3-venv $(LIBRARIES)
 TEST_PACKAGES := dataset-fashion-mnist default-jre-headless libgmock-dev libgtest-dev
+# PySpark comes as source, which the last two build.
+BUILD_TOOLS := scikit-build-core nanobind setuptools wheel
 CPP_FILES := $(shell find bindings examples include src tests -name '*.cpp' -o -name '*.h' -o -name '*.cu*')
 CMAKE_FILES := CMakeLists.txt bindings/CMakeLists.txt $(wildcard cmake/*)
 
@@ -40,7 +42,7 @@ sanitize-packages:
 $(BUILT): pyproject.toml $(CMAKE_FILES) $(filter bindings/% include/% src/%,$(CPP_FILES))
 	scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet scikit-build-core nanobind
+	$(BIN)/pip install --quiet $(BUILD_TOOLS)
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pip install --no-build-isolation --editable '.[dev]' \
 		-Cbuild-dir=build/release -Cbuild.targets=_core -Ccmake.define.LOWDIST_CUDA=$(CUDA) \
 		-Ccmake.define.LOWDIST_BUILD_TESTS=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
