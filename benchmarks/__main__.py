@@ -12,7 +12,6 @@ from benchmarks.outcome import Outcome, memory, timing
 from benchmarks.suites import all_cases
 
 CASES = all_cases()
-PAGE = environment.ROOT / "docs" / "benchmarks.md"
 
 
 def select(patterns: Sequence[str]) -> list[Case]:
@@ -39,7 +38,7 @@ def run(case: Case, lowdist_only: bool) -> bool:
         shown = [timing(lowdist), memory(lowdist), lowdist.kernels, remark]
     else:
         cells = outcome.cells()
-        page.record(PAGE, case.table, cells, environment.machine())
+        page.record(environment.PAGE, case.table, cells, environment.machine())
         shown = [cell.replace("<br>", "; ") for cell in cells[1:]]
     print(case.name, *filter(None, shown), sep=" | ", flush=True)
     return agreed

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PAGE = ROOT / "docs" / "benchmarks.md"
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 NATIVE_FLAGS = "-O3 -march=native"
 

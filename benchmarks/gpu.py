@@ -15,7 +15,6 @@ import torch
 from benchmarks import datasets, environment, page
 from benchmarks.outcome import duration, number
 
-PAGE = environment.ROOT / "docs" / "benchmarks.md"
 COLUMNS = ("case", "lowdist", "peers", "target", "result", "answers")
 BLOCK = 4096
 CHECKED_ROWS = 1000
@@ -227,7 +226,7 @@ def main() -> int:
         if re.search(only, case.label):
             row = cells(case)
             print(" | ".join(row))
-            page.record_rows(PAGE, "gpu", COLUMNS, [row], [each.label for each in CASES])
+            page.record_rows(environment.PAGE, "gpu", COLUMNS, [row], [each.label for each in CASES])
             is_wrong |= "WRONG" in row[-1]
     return int(is_wrong)
 

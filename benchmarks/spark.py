@@ -24,7 +24,6 @@ from benchmarks import datasets, environment, page
 from benchmarks.outcome import duration, number
 from benchmarks.worker import proc_bytes
 
-PAGE = environment.ROOT / "docs" / "benchmarks.md"
 COLUMNS = (
     "case", "Spark", "one machine", "shuffles", "shuffled", "rows moved again", "largest task",
     "driver's Python", "worst height, bound",
@@ -132,7 +131,7 @@ def main() -> int:
             arguments = ["--only", options.only, "--drive", str(cores), name]
             subprocess.run([sys.executable, "-m", "benchmarks.spark", *arguments], check=True)
         rows = [cells(run, Path(name), local[run.dataset]) for run in runs]
-    page.record_rows(PAGE, "spark", COLUMNS, rows, [run.label for run in RUNS])
+    page.record_rows(environment.PAGE, "spark", COLUMNS, rows, [run.label for run in RUNS])
     print(*(" | ".join(row) for row in rows), sep="\n")
     return int(any("WRONG" in row[-1] for row in rows))
 

@@ -2,6 +2,7 @@
 """Quantile and Huber regression."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -59,21 +60,21 @@ def sklearn_fit(X: Array, q: float, solver: str) -> Job:
     return Job(lambda: regressor.fit(A, b), lambda fit: loss_of(b - A @ fit.coef_, q))
 
 
-def scipy_huber(X: Array) -> Job:
+def minimize_huber(A: Array, b: Array) -> Any:
     """scikit-learn and statsmodels fit a scale too, which is another problem."""
     from scipy.optimize import minimize
-
-    A, b = model(X)
 
     def loss_and_gradient(x: Array) -> tuple[float, Array]:
         residuals = b - A @ x
         slopes = np.clip(residuals, -HUBER_THRESHOLD, HUBER_THRESHOLD)
         return slopes @ residuals - slopes @ slopes / 2, -(slopes @ A)
 
-    return Job(
-        lambda: minimize(loss_and_gradient, np.zeros(A.shape[1]), jac=True, method="L-BFGS-B"),
-        lambda fit: loss_of(b - A @ fit.x, None),
-    )
+    return minimize(loss_and_gradient, np.zeros(A.shape[1]), jac=True, method="L-BFGS-B")
+
+
+def scipy_huber(X: Array) -> Job:
+    A, b = model(X)
+    return Job(lambda: minimize_huber(A, b), lambda fit: loss_of(b - A @ fit.x, None))
 
 
 def proved_least(ours: Measurement, peers: list[Measurement]) -> str:

@@ -1,6 +1,7 @@
 # mypy: disable-error-code="import-not-found, import-untyped"
 """Stream sketches against DuckDB's exact and approximate aggregates, and DataSketches."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,7 +45,7 @@ def duckdb_number(updates: Array, question: str, stored: bool) -> Job:
     import duckdb
     import pandas as pd
 
-    connection = duckdb.connect()
+    connection = duckdb.connect(config={"threads": os.environ["OMP_NUM_THREADS"]})
     connection.register("frame", pd.DataFrame(dict(zip("kw", columns(updates), strict=True))))
     connection.execute(f"CREATE {'TABLE' if stored else 'VIEW'} updates AS SELECT * FROM frame")
     return Job(

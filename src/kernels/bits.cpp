@@ -1,5 +1,7 @@
 #include "kernels/bits.h"
 
+#include <bit>
+
 #include "kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -50,9 +52,12 @@ std::size_t scan_panels(const std::uint64_t* panels, std::size_t count,
     for (std::size_t vector = 0; vector < kVectors; ++vector) {
       const auto nearer = hn::Lt(hn::BitCast(counts, sums[vector]), bound);
       if (HWY_LIKELY(hn::AllFalse(counts, nearer))) continue;
-      const Words rows = hn::Iota(kWords, row + vector * kDoubleLanes);
-      size += hn::CompressBlendedStore(hn::Or(hn::ShiftLeft<32>(sums[vector]), rows),
-                                       hn::RebindMask(kWords, nearer), kWords, found + size);
+      HWY_ALIGN std::uint64_t differing[kDoubleLanes];
+      hn::Store(sums[vector], kWords, differing);
+      for (unsigned lanes = lane_bits(counts, nearer); lanes != 0; lanes &= lanes - 1) {
+        const auto lane = static_cast<std::size_t>(std::countr_zero(lanes));
+        found[size++] = differing[lane] << 32 | (row + vector * kDoubleLanes + lane);
+      }
     }
   }
   return size;

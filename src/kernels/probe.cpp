@@ -1,6 +1,7 @@
 #include "kernels/probe.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -34,10 +35,36 @@ constexpr float kFar = std::numeric_limits<float>::infinity();
 constexpr float kResidualCosine = 0.25F;
 constexpr hn::RebindToUnsigned<IntTag> kIds;
 
+#if HWY_TARGET == HWY_AVX2
+/// For each mask, its lanes in order.
+constexpr auto kTakenLanes = [] {
+  std::array<std::array<std::uint8_t, kFloatLanes>, 1 << kFloatLanes> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    for (std::size_t left = mask, place = 0; left != 0; left &= left - 1) {
+      table[mask][place++] = static_cast<std::uint8_t>(std::countr_zero(left));
+    }
+  }
+  return table;
+}();
+#endif
+
+/// Writes a whole vector, with the lanes that are `taken` first.
+template <class D>
+HWY_INLINE void store_taken(hn::Vec<D> values, hn::Mask<FloatTag> taken, D tag, hn::TFromD<D>* out) {
+#if HWY_TARGET == HWY_AVX2  // Here Highway 1.0's Compress copies a table to the stack on each call.
+  const auto lanes =
+      hn::LoadU(hn::Rebind<std::uint8_t, D>(), kTakenLanes[lane_bits(kFloats, taken)].data());
+  hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(tag, hn::PromoteTo(kInts, lanes))),
+             tag, out);
+#else
+  hn::StoreU(hn::Compress(values, hn::RebindMask(tag, taken)), tag, out);
+#endif
+}
+
 HWY_INLINE std::size_t append(Floats keys, hn::Vec<decltype(kIds)> points, hn::Mask<FloatTag> taken,
                               float* keys_out, Id* points_out) {
-  hn::StoreU(hn::Compress(keys, taken), kFloats, keys_out);
-  hn::StoreU(hn::Compress(points, hn::RebindMask(kIds, taken)), kIds, points_out);
+  store_taken(keys, taken, kFloats, keys_out);
+  store_taken(points, taken, kIds, points_out);
   return hn::CountTrue(kFloats, taken);
 }
 
@@ -104,8 +131,7 @@ std::size_t pick_cells(const float* keys, std::size_t count, float limit,
                                   hn::LoadU(kFloats, balls.radii + cell));
     const auto within =
         hn::And(hn::Le(key, hn::Set(kFloats, limit)), hn::Le(gap, hn::Set(kFloats, balls.reach)));
-    hn::StoreU(hn::Compress(hn::Iota(kIds, cell), hn::RebindMask(kIds, within)), kIds,
-               cells + found);
+    store_taken(hn::Iota(kIds, cell), within, kIds, cells + found);
     found += hn::CountTrue(kFloats, within);
   }
   return found;

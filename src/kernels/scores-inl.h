@@ -63,18 +63,16 @@ HWY_INLINE Ints unsigned_byte(Ints word) {
 /// if the signed bytes are within 64 of zero.
 struct PlainProducts {
   static HWY_INLINE Ints add(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-    const auto ones = hn::Set(kInts, 0x00010001).raw;
-#if HWY_TARGET <= HWY_AVX3
-    const Ints four{
-        _mm512_madd_epi16(_mm512_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), ones)};
-#elif HWY_TARGET == HWY_AVX2
-    const Ints four{
-        _mm256_madd_epi16(_mm256_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), ones)};
-#else
-    const Ints four{_mm_madd_epi16(_mm_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw), ones)};
-#endif
-    return hn::Add(sum, four);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    // Given the intrinsics, GCC 12 starts all of a tile's products at once, and spills a sum.
+    Ints four;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(sum.raw), "=&v"(four.raw)
+        : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw), "v"(hn::Set(kInts, 0x00010001).raw));
+    return sum;
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_SSE4
+    const auto pairs = _mm_maddubs_epi16(unsigned_bytes.raw, signed_bytes.raw);
+    return hn::Add(sum, Ints{_mm_madd_epi16(pairs, _mm_set1_epi16(1))});
 #else
     return hn::Add(hn::Add(sum, hn::Add(product<0>(unsigned_bytes, signed_bytes),
                                         product<1>(unsigned_bytes, signed_bytes))),

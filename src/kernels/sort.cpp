@@ -1,16 +1,61 @@
 #include "kernels/sort.h"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "core/random.h"
-#include "kernels/dispatch.h"
+#include "kernels/targets.h"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/sort.cpp"
+#include <hwy/contrib/sort/vqsort.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lowdist::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Highway 1.0 asks the system for random bytes before each sort, which takes longer than this.
+constexpr std::size_t kMostRanked = 64;
+
+/// Puts each key at the count of the smaller ones, which takes no branch.
+void sort_by_ranks(std::span<std::uint64_t> keys) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::CappedTag<std::int64_t, 8> tag;
+  constexpr std::uint64_t kSign = std::uint64_t{1} << 63;  // AVX2 compares only signed numbers.
+  HWY_ALIGN std::int64_t given[kMostRanked + 8];
+  HWY_ALIGN std::int64_t ranks[kMostRanked];
+  for (std::size_t place = 0; place < keys.size(); ++place) {
+    given[place] = static_cast<std::int64_t>(std::exchange(keys[place], 0) ^ kSign);
+  }
+  hn::StoreU(hn::Zero(tag), tag, given + keys.size());
+  for (std::size_t first = 0; first < keys.size(); first += hn::Lanes(tag)) {
+    const auto own = hn::Load(tag, given + first);
+    auto rank = hn::Zero(tag);
+#pragma GCC unroll 4
+    for (const std::int64_t other : std::span(given, keys.size())) {
+      rank = hn::Sub(rank, hn::VecFromMask(tag, hn::Lt(hn::Set(tag, other), own)));
+    }
+    hn::Store(rank, tag, ranks + first);
+  }
+  for (std::size_t place = 0; place < keys.size(); ++place) {
+    keys[ranks[place]] = static_cast<std::uint64_t>(given[place]) ^ kSign;
+  }
+  // Equal keys share a rank, and leave zeros behind them.
+  for (std::uint64_t last = 0; std::uint64_t& key : keys) key = last = std::max(last, key);
+}
+
+}  // namespace
+}  // namespace lowdist::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace lowdist::kernels {
 namespace {
+
+HWY_EXPORT(sort_by_ranks);
 
 constexpr std::size_t kBuckets = 16;
 constexpr std::size_t kSamplesPerBucket = 32;
@@ -35,6 +80,7 @@ void sort_serially(std::span<WideKey> keys) {
 }  // namespace
 
 void sort(std::span<std::uint64_t> keys) {
+  if (keys.size() <= HWY_NAMESPACE::kMostRanked) return HWY_DYNAMIC_DISPATCH(sort_by_ranks)(keys);
   sorter()(keys.data(), keys.size(), hwy::SortAscending());
 }
 
@@ -84,3 +130,4 @@ void sort(Buffer<WideKey>& keys, Executor& executor) {
 }
 
 }  // namespace lowdist::kernels
+#endif

@@ -30,8 +30,8 @@ def local_peers(monkeypatch):
 @pytest.fixture
 def blank_page(tmp_path, monkeypatch):
     path = tmp_path / "benchmarks.md"
-    path.write_text(page.TABLE.sub(r"<!-- table: \1 -->\n<!-- end -->", command.PAGE.read_text()))
-    monkeypatch.setattr(command, "PAGE", path)
+    path.write_text(page.TABLE.sub(r"<!-- table: \1 -->\n<!-- end -->", environment.PAGE.read_text()))
+    monkeypatch.setattr(environment, "PAGE", path)
     return path
 
 
@@ -68,7 +68,7 @@ def test_a_bad_dataset_name_is_refused(name):
 
 def test_cases_have_their_own_names_a_table_and_a_dataset():
     assert len(CASE) == len(CASES)
-    tables = page.read_tables(command.PAGE.read_text())
+    tables = page.read_tables(environment.PAGE.read_text())
     assert {case.table for case in CASES} == set(tables) - {page.MACHINES}
     assert all(datasets.parse(case.dataset) for case in CASES if case.dataset)
 

@@ -1,0 +1,1 @@
+"""Every public call and command, on inputs that nothing was tuned to."""
