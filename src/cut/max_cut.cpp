@@ -52,8 +52,7 @@ double cut_value(PointsView points, std::span<const std::int64_t> labels, const 
   Executor executor(run);
   const neighbors::Space space(points, std::nullopt, Metric::euclidean, executor);
   const cut::Signs signs = cut::signs_of(labels, points.rows());
-  return unscaled(cut::value_of(signs, cut::sums_over_pairs(space.points(), signs, executor)),
-                  space);
+  return unscaled(cut::sum_across(space.points(), signs, executor), space);
 }
 
 }  // namespace lowdist

@@ -114,6 +114,30 @@ void add_field(const Rows& rows, std::span<const Id> sources, std::span<const do
   });
 }
 
+double sum_across(const Rows& rows, const Signs& signs, Executor& executor) {
+  std::array<std::vector<Id>, 2> sides;
+  for (Id row = 0; row < rows.count; ++row) sides[signs[row] > 0.0 ? 0 : 1].push_back(row);
+  if (sides[0].size() < sides[1].size()) std::swap(sides[0], sides[1]);
+  const auto& [many, few] = sides;
+  Buffer<double> copy(few.size() * rows.dims);
+  for (std::size_t index = 0; index < few.size(); ++index) rows.read(few[index], &copy[index * rows.dims]);
+  const Rows others(PointsView(copy.data(), few.size(), rows.dims));
+  const std::vector<double> ones(kLines, 1.0);
+  std::vector<double> parts(divide_up(many.size(), kTableRows));
+  executor.stage("summing the distances");
+  executor.for_tracked_blocks(many.size(), kTableRows, 1.0, [&](auto begin, auto end) {
+    Buffer<Line> columns(rows.dims);
+    kernels::load_columns(rows, {&many[begin], end - begin}, columns.data());
+    Line sums{};
+    for_distances(columns.data(), others, 0, few.size(), [&](std::size_t, auto lines) {
+      executor.poll();
+      kernels::add_lines(lines, ones.data(), sums);
+    });
+    parts[begin / kTableRows] = std::accumulate(sums.begin(), sums.begin() + (end - begin), 0.0);
+  });
+  return std::accumulate(parts.begin(), parts.end(), 0.0);
+}
+
 double value_of(const Signs& signs, const Sums& sums) {
   double value = 0.0;
   for (std::size_t row = 0; row < signs.size(); ++row) {

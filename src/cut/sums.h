@@ -29,4 +29,7 @@ void add_field(const Rows& rows, std::span<const Id> sources, std::span<const do
 
 double value_of(const Signs& signs, const Sums& sums);
 
+/// The same from the pairs across the cut alone.
+double sum_across(const Rows& rows, const Signs& signs, Executor& executor);
+
 }  // namespace lowdist::cut

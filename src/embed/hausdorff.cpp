@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "embed/gaps.h"
+#include "embed/early_break.h"
 #include "neighbors/distinct.h"
 
 namespace lowdist {
@@ -28,6 +28,13 @@ struct Directed {
 /// the distance is negative.
 Directed directed(const neighbors::Space& space, const Gap& bar, const HausdorffOptions& options,
                   Executor& executor) {
+  if (options.percentile == 100.0 && options.run.search == Search::automatic &&
+      space.columns() > kFewColumns) {
+    if (Gap widest = bar; embed::raise_by_sampling(space, widest, options.run.seed, executor)) {
+      if (!(widest < bar)) return {};
+      return {widest, space.distance(widest.key), space.distance(widest.key)};
+    }
+  }
   const neighbors::DistinctRows distinct(space.points(), executor);
   const auto index = neighbors::build_index(space, distinct.originals(), 1, options.run, executor);
   const std::size_t guests = index->guests();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <numeric>
 
 #include "kernels/shortlist.h"
 
@@ -53,22 +54,6 @@ std::vector<Id> rows_of(const Network& network, std::span<const Id> sites) {
   return rows;
 }
 
-void number(const Network& network, const neighbors::Index& index, std::vector<Id>& sites,
-            std::vector<Id>& guests, std::vector<Id>& clients) {
-  std::vector<Id> site_at(network.space().points().count);
-  for (Id site = 0; site < network.sites(); ++site) site_at[network.site_row(site)] = site;
-  for (Id member = 0; member < index.members(); ++member)
-    sites.push_back(site_at[index.row(member)]);
-  clients.assign(index.guests(), kNoId);
-  for (Id client = 0; client < network.clients(); ++client)
-    clients[network.client_row(client)] = client;
-  guests.resize(network.clients());
-  for (auto guest = static_cast<Id>(index.members()); guest < index.members() + index.guests();
-       ++guest) {
-    if (const Id client = clients[index.row(guest)]; client != kNoId) guests[client] = guest;
-  }
-}
-
 }  // namespace
 
 /// A client's nearest sites, in no order.
@@ -82,6 +67,11 @@ struct Lister::Listing {
   void cut() {
     if (entries.size() <= length) return;
     std::ranges::nth_element(entries, entries.begin() + length);
+    keep_first();
+  }
+
+  /// No later entry may be less than the one after the last that stays.
+  void keep_first() {
     reach = key_of(entries[length]);
     entries.resize(length);
     is_cut = true;
@@ -94,16 +84,41 @@ struct Lister::Listing {
   std::vector<Entry> entries;
 };
 
-Lister::Lister(const Network& network) : network_(network), index_(network.index()) {
-  number(network, index_, sites_, guests_, clients_);
+Lister::Lister(const Network& network) : network_(network) {
+  if (network.table() == nullptr) {
+    index_ = &network.index();
+    number();
+    return;
+  }
+  sites_.resize(network.sites());
+  std::iota(sites_.begin(), sites_.end(), 0);
 }
 
 Lister::Lister(const Network& network, std::span<const Id> sites, std::size_t typical_length)
-    : network_(network),
-      own_index_(build_index(network.space(), rows_of(network, sites), typical_length,
-                             network.context().run, network.context().executor)),
-      index_(*own_index_) {
-  number(network, index_, sites_, guests_, clients_);
+    : network_(network) {
+  if (network.table() != nullptr) {
+    sites_.assign(sites.begin(), sites.end());
+    own_table_.emplace(*network.table(), sites, network.context().executor);
+    return;
+  }
+  own_index_ = build_index(network.space(), rows_of(network, sites), typical_length, network.context().run,
+                           network.context().executor);
+  index_ = own_index_.get();
+  number();
+}
+
+void Lister::number() {
+  std::vector<Id> site_at(network_.space().points().count);
+  for (Id site = 0; site < network_.sites(); ++site) site_at[network_.site_row(site)] = site;
+  const auto members = static_cast<Id>(index_->members());
+  for (Id member = 0; member < members; ++member) sites_.push_back(site_at[index_->row(member)]);
+  clients_.assign(index_->guests(), kNoId);
+  for (Id client = 0; client < network_.clients(); ++client)
+    clients_[network_.client_row(client)] = client;
+  guests_.resize(network_.clients());
+  for (Id guest = members; guest < members + index_->guests(); ++guest) {
+    if (const Id client = clients_[index_->row(guest)]; client != kNoId) guests_[client] = guest;
+  }
 }
 
 Lister::Listing Lister::start_listing(Id client) const {
@@ -118,14 +133,14 @@ std::vector<Tile> Lister::list(std::size_t length) const {
     tiles[client / kLanes].incomplete |= 1U << client % kLanes;
   }
   // Asking for all rows at once is faster, unless most are copies.
-  if (length >= std::min(kMaxShortlist, sites_.size()) || 3 * guests_.size() < clients_.size()) {
+  if (index_ == nullptr || length >= std::min(kMaxShortlist, sites_.size()) || 3 * guests_.size() < clients_.size()) {
     lengthen(tiles, [&](Id) { return length; });
     return tiles;
   }
   std::vector<Listing> listings(network_.clients());
   std::vector<std::atomic<std::size_t>> arrivals(tiles.size());
   const auto take = [&](const neighbors::NeighborList& found) {
-    const Id client = clients_[index_.row(found.query)];
+    const Id client = clients_[index_->row(found.query)];
     if (client == kNoId) return;
     Listing& listing = listings[client] = start_listing(client);
     listing.entries.reserve(found.proven);
@@ -139,7 +154,7 @@ std::vector<Tile> Lister::list(std::size_t length) const {
     if (++arrivals[first / kLanes] < count) return;
     write(std::span(listings).subspan(first, count), tiles[first / kLanes]);
   };
-  index_.nearest({.guests = true, .length = length}, take, network_.context().executor);
+  index_->nearest({.guests = true, .length = length}, take, network_.context().executor);
   return tiles;
 }
 
@@ -171,7 +186,24 @@ bool Lister::lengthen(std::span<Tile> tiles, const std::function<std::size_t(Id)
   return true;
 }
 
+void Lister::look_up(Listing& listing) const {
+  std::vector<Entry>& entries = listing.entries;
+  entries.reserve(listing.length + 1);
+  const neighbors::LengthTable& table = own_table_ ? *own_table_ : *network_.table();
+  table.nearest(listing.client, listing.length + 1,
+                            listing.reach, [&](Id place, double key) {
+                              if (key < listing.reach) entries.push_back(entry_of(key, place));
+                            });
+  if (entries.size() <= listing.length) return;
+  std::swap(*std::ranges::max_element(entries), entries.back());
+  listing.keep_first();
+}
+
 void Lister::scan(std::span<Listing> listings) const {
+  if (index_ == nullptr) {
+    for (Listing& listing : listings) look_up(listing);
+    return;
+  }
   struct Collector final : neighbors::Visitor {
     [[nodiscard]] neighbors::Reach reach(std::size_t slot) const override {
       return {slots[slot]->reach};
@@ -188,7 +220,7 @@ void Lister::scan(std::span<Listing> listings) const {
   std::vector<Id> guests;
   guests.reserve(collector.slots.size());
   for (const Listing* listing : collector.slots) guests.push_back(guests_[listing->client]);
-  index_.scan_batch(guests, 0, collector, network_.context().executor);
+  index_->scan_batch(guests, 0, collector, network_.context().executor);
   for (Listing& listing : listings) listing.cut();
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,13 +31,16 @@ class Lister {
   struct Listing;
 
   [[nodiscard]] Listing start_listing(Id client) const;
+  void number();
   void scan(std::span<Listing> listings) const;
+  void look_up(Listing& listing) const;
   void write(std::span<Listing> listings, Tile& tile) const;
 
   const Network& network_;
+  std::optional<neighbors::LengthTable> own_table_;
   std::unique_ptr<neighbors::Index> own_index_;
-  const neighbors::Index& index_;
-  std::vector<Id> sites_;    ///< For each member of the index.
+  const neighbors::Index* index_ = nullptr;  ///< Unless the network has a table.
+  std::vector<Id> sites_;    ///< For each member of the index, or each column.
   std::vector<Id> guests_;   ///< For each client.
   std::vector<Id> clients_;  ///< For each of the demand's rows, or kNoId.
 };

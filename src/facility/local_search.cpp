@@ -11,6 +11,8 @@ namespace {
 /// Of a saving, relative to its terms. A move must save more, so the search cannot cycle.
 constexpr double kRounding = 0x1p-20;
 constexpr double kStale = -1.0;
+/// Kicks end after this much work without a gain, in passes over every site.
+constexpr double kIdleSweeps = 25.0;
 
 }  // namespace
 
@@ -155,6 +157,7 @@ LocalSearch::Move LocalSearch::best_move(Id site) {
     return {kNoId, site, net(network_.opening_cost(site), loss(site))};
   }
   reliefs_.clear();
+  work_ += links(site).size();
   const double gain = opening_gain(links(site), services_.data(), reliefs_);
   const double price = network_.opening_cost(site);
   Move best;
@@ -271,11 +274,11 @@ void LocalSearch::descend() {
 
 void LocalSearch::kick(std::span<const Id> sites, double enough, double eps) {
   const double centers = std::max(static_cast<double>(open_count_), 1.0);
-  const double patience = centers * std::max(4.0, 0.005 / (eps + 1e-12));
+  const double patience = static_cast<double>(links_.size()) * std::max(kIdleSweeps, kIdleSweeps * 0.0025 / (eps + 1e-12));
   const double worthwhile = eps / 4.0 * cost_ / centers;
-  double failures = 0.0;
+  work_ = 0;
   for (const Id site : sites) {
-    if (cost_ <= enough || failures > patience) break;
+    if (cost_ <= enough || static_cast<double>(work_) > patience) break;
     if (is_open_[site] != 0) continue;
     const Move forced = best_move(site);
     if (forced.opened == kNoId) continue;
@@ -295,7 +298,7 @@ void LocalSearch::kick(std::span<const Id> sites, double enough, double eps) {
       }
       drain();
     }
-    failures = before - cost_ > worthwhile ? 0.0 : failures + 1.0;
+    if (before - cost_ > worthwhile) work_ = 0;
     if (cost_ <= before) continue;
     std::ranges::sort(trail_);  // A site that was toggled twice is as it was.
     for (std::size_t index = 0; index < trail_.size(); ++index) {

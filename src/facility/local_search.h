@@ -50,8 +50,8 @@ class LocalSearch {
   void descend();
 
   /// Forces each site open in turn, and keeps the local optimum that follows unless it is worse.
-  /// It stops early once the cost is down to `enough`, or once several kicks for each centre have
-  /// gained nothing that matters beside `eps`. Call `descend` before and after.
+  /// It stops early once the cost is down to `enough`, or once kicks have long gained nothing that
+  /// matters beside `eps`. Call `descend` before and after.
   void kick(std::span<const Id> sites, double enough, double eps);
 
   [[nodiscard]] double cost() const { return cost_; }
@@ -101,6 +101,7 @@ class LocalSearch {
 
   std::deque<Id> queue_;
   std::vector<std::uint8_t> is_queued_;
+  std::size_t work_ = 0;  ///< Links that were priced since a kick last gained.
   Id held_ = kNoId;        ///< May not be closed.
   std::vector<Id> trail_;  ///< The sites toggled since the last kick began.
   std::vector<Relief> reliefs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 #include "core/fail.h"
 
@@ -12,11 +13,10 @@ using neighbors::kScanBatch;
 
 class Network::LoadVisitor final : public neighbors::Visitor {
  public:
-  LoadVisitor(const Network& network, std::span<const Id> guests, std::span<const double> radii,
+  LoadVisitor(const Network& network, std::span<const Id> rows, std::span<const double> radii,
               double* loads)
       : network_(network), loads_(loads) {
-    for (const Id guest : guests) {
-      const Id row = network.index_->row(guest);
+    for (const Id row : rows) {
       payers_.push_back({network.demand_.weights[row], radii[row], network.key_beyond(radii[row])});
     }
   }
@@ -56,6 +56,7 @@ Network::Network(const Demand& demand, const Sites& sites, std::size_t typical_l
     const double weight = demand.weights[index_->row(guest)];
     if (weight == 0.0) continue;
     guests_.push_back(guest);
+    client_rows_.push_back(index_->row(guest));
     weights_.push_back(weight);
     total += weight;
   }
@@ -63,9 +64,41 @@ Network::Network(const Demand& demand, const Sites& sites, std::size_t typical_l
   const double extent = cost_at(space_.norm() == Norm::l2 ? largest * largest : largest);
   unit_ = std::max(std::max(total * extent, sites.least_cost()) * 0x1p-60, 0x1p-1020);
   if (std::isinf(unit_)) fail("the costs are too large for float64. Scale X or the weights down");
-  for (Id site = 0; site < index_->members(); ++site) {
-    opening_costs_.push_back(rounded_down(sites.cost(site_row(site)) / unit_));
+  std::vector<Id> rows(index_->members());
+  for (Id site = 0; site < rows.size(); ++site) rows[site] = index_->row(site);
+  number_sites(sites, std::move(rows));
+}
+
+Network::Network(Network whole, std::span<const Id> site_rows) : Network(std::move(whole)) {
+  if (site_rows.size() == sites()) return;
+  std::vector<bool> is_chosen(space_.points().count);
+  for (const Id row : site_rows) is_chosen[row] = true;
+  std::vector<Id> chosen;
+  for (Id site = 0; site < sites(); ++site) {
+    if (!is_chosen[site_rows_[site]]) continue;
+    site_rows_[chosen.size()] = site_rows_[site];
+    opening_costs_[chosen.size()] = opening_costs_[site];
+    chosen.push_back(site);
   }
+  site_rows_.resize(chosen.size());
+  opening_costs_.resize(chosen.size());
+  table_ = std::make_shared<neighbors::LengthTable>(*table_, chosen, context_.executor);
+}
+
+void Network::tabulate(const Sites& sites) {
+  const auto view = [](const Rows& of) { return std::tuple(of.data, of.stride, of.type); };
+  const bool mirrored =
+      sites.rows == demand_.clients() && view(Rows(sites.points)) == view(Rows(demand_.points));
+  if (mirrored) number_sites(sites, client_rows_);
+  table_ = std::make_shared<neighbors::LengthTable>(space_, space_.queries(), client_rows_,
+                                                    site_rows_, mirrored, context_.executor);
+  index_.reset();
+}
+
+void Network::number_sites(const Sites& sites, std::vector<Id> rows) {
+  site_rows_ = std::move(rows);
+  opening_costs_.clear();
+  for (const Id row : site_rows_) opening_costs_.push_back(rounded_down(sites.cost(row) / unit_));
 }
 
 double Network::key_beyond(double cost) const {
@@ -84,9 +117,13 @@ std::vector<double> Network::loads(std::span<const double> radii) const {
   SiteSums sums(sites(), divide_up(clients(), kScanBatch), 1);
   sums.collect(context_.executor, [&](std::size_t batch, double* out) {
     const std::size_t first = batch * kScanBatch;
-    const auto guests = std::span(guests_).subspan(first, std::min(kScanBatch, clients() - first));
-    LoadVisitor visitor(*this, guests, radii, out);
-    index_->scan_batch(guests, 0, visitor, context_.executor);
+    const std::size_t count = std::min(kScanBatch, clients() - first);
+    LoadVisitor visitor(*this, {&client_rows_[first], count}, radii, out);
+    if (index_) index_->scan_batch({&guests_[first], count}, 0, visitor, context_.executor);
+    for (std::size_t slot = 0; table_ && slot < count; ++slot) {
+      table_->nearest(first + slot, sites(), visitor.reach(slot).weight,
+                      [&](Id site, double key) { visitor.visit(slot, site, key); });
+    }
     context_.executor.poll();
   });
   std::vector<double> loads(sites());

@@ -9,6 +9,7 @@
 #include "facility/model.h"
 #include "facility/tiles.h"
 #include "neighbors/index.h"
+#include "neighbors/length_table.h"
 
 namespace lowdist::facility {
 
@@ -18,16 +19,23 @@ class Network {
  public:
   Network(const Demand& demand, const Sites& sites, std::size_t typical_length,
           const Context& context);
+  /// Of some of the sites of a network with a table, which it shares.
+  Network(Network whole, std::span<const Id> site_rows);
+
+  /// Stores every pair's key, and drops the index.
+  void tabulate(const Sites& sites);
 
   [[nodiscard]] const Demand& demand() const { return demand_; }
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const neighbors::Space& space() const { return space_; }
+  /// A line for each client and a column for each site. Null if the index serves.
+  [[nodiscard]] const neighbors::LengthTable* table() const { return table_.get(); }
   [[nodiscard]] const neighbors::Index& index() const { return *index_; }
-  [[nodiscard]] std::size_t sites() const { return index_->members(); }
-  [[nodiscard]] std::size_t clients() const { return guests_.size(); }
+  [[nodiscard]] std::size_t sites() const { return site_rows_.size(); }
+  [[nodiscard]] std::size_t clients() const { return client_rows_.size(); }
   [[nodiscard]] std::size_t tiles() const { return divide_up(clients(), kLanes); }
-  [[nodiscard]] Id site_row(Id site) const { return index_->row(site); }
-  [[nodiscard]] Id client_row(std::size_t client) const { return index_->row(guests_[client]); }
+  [[nodiscard]] Id site_row(Id site) const { return site_rows_[site]; }
+  [[nodiscard]] Id client_row(std::size_t client) const { return client_rows_[client]; }
   [[nodiscard]] double weight(std::size_t client) const { return weights_[client]; }
 
   /// Costs are in this unit, which keeps them within float's range, and are rounded down.
@@ -49,10 +57,15 @@ class Network {
  private:
   class LoadVisitor;
 
+  void number_sites(const Sites& sites, std::vector<Id> rows);
+
   const Demand& demand_;
   Context context_;
   neighbors::Space space_;
-  std::unique_ptr<neighbors::Index> index_;
+  std::shared_ptr<const neighbors::Index> index_;
+  std::shared_ptr<const neighbors::LengthTable> table_;
+  std::vector<Id> site_rows_;
+  std::vector<Id> client_rows_;
   std::vector<Id> guests_;
   std::vector<double> weights_;
   std::vector<float> opening_costs_;

@@ -119,19 +119,24 @@ std::vector<Id> promising_sites(const Network& network, const Relaxation& relaxa
   return sites;
 }
 
-Plan refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
+Refined refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
             Effort effort) {
   Refiner refiner(network, relaxation, known, effort);
   Stall stall(2, effort.eps);
-  for (std::size_t round = 0, done = 0; done < effort.most_iterations; ++round) {
+  double last_gap = kInfinity;
+  bool is_spent = false;
+  for (std::size_t round = 0, done = 0; done < effort.most_iterations && !is_spent; ++round) {
     const std::size_t batch = std::max(done, kFirstIterations);
     relaxation.iterate(batch);
     done += batch;
     if (refiner.best().cost > refiner.enough()) refiner.search(round);
     const double gap = 1.0 - relaxation.bound() / refiner.best().cost;
-    if (refiner.best().cost <= refiner.enough() || gap < 5e-6 || stall.after(gap)) break;
+    if (refiner.best().cost <= refiner.enough() || gap < 5e-6) break;
+    // Each round gains less than the last, so a small gain foretells that `eps` is out of reach.
+    const double gain = std::exchange(last_gap, gap) - gap;
+    is_spent = stall.after(gap) || (gain < effort.eps / 3.0 && gap - 2.0 * gain > effort.eps);
   }
-  return std::move(refiner.best());
+  return {std::move(refiner.best()), is_spent};
 }
 
 }  // namespace lowdist::facility

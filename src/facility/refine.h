@@ -8,7 +8,7 @@
 namespace lowdist::facility {
 
 /// Tiles round costs down by less than this.
-inline constexpr double kCostRounding = 0x1p-21;
+inline constexpr double kCostRounding = 0x1p-20;
 
 /// The sites that the relaxation opens, the most open first, and then the `spares` closed ones that
 /// come nearest to paying for themselves.
@@ -21,9 +21,14 @@ struct Effort {
   bool is_thorough = false;  ///< Try to improve the plan even if the gap is small enough.
 };
 
+struct Refined {
+  Plan plan;
+  bool is_spent;  ///< More rounds on this network would gain little.
+};
+
 /// Alternates the relaxation with rounding and local search on one network, until the gap is within
 /// `effort.eps`, stalls, or has had its iterations. `known` are the sites of an earlier solution.
-Plan refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
+Refined refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
             Effort effort);
 
 }  // namespace lowdist::facility

@@ -258,9 +258,11 @@ double closing_loss(Id site, std::span<const Link> links, const Service* service
 double opening_gain(std::span<const Link> links, const Service* services,
                     std::vector<facility::Relief>& reliefs) {
   double gain = 0.0;
-  for (const Link& link : links) {
-    const Service& service = services[link.tile];
-    const Lanes& costs = *link.costs;
+  constexpr std::size_t kAhead = 8;  // A site's rows lie in different tiles.
+  for (std::size_t index = 0; index < links.size(); ++index) {
+    __builtin_prefetch(links[std::min(index + kAhead, links.size() - 1)].costs);
+    const Service& service = services[links[index].tile];
+    const Lanes& costs = *links[index].costs;
     unsigned waiting = HWY_NAMESPACE::lanes_within(costs, service.second);
     if (waiting == 0) continue;
     gain += row_sum([&](std::size_t lane)

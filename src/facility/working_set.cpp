@@ -21,8 +21,19 @@ constexpr double kMostSpareSites = 40.0;
 constexpr double kNewSites = 10.0;
 constexpr double kSitesWorthBoxes = 1500.0;
 
+constexpr std::size_t kMostTreeColumns = 5;
+constexpr double kFewCenters = 64.0;
+constexpr std::size_t kFewPairs = std::size_t{1} << 22;
+
 constexpr std::size_t kFirstSetIterations = 120;
 constexpr std::size_t kMostIterations = 8000;
+
+/// With few centres in many columns, each client lists so many sites that an index saves little.
+bool table_pays(const Demand& demand, const Sites& sites, double centers, std::size_t memory) {
+  const std::size_t pairs = demand.weights.size() * sites.rows.size();
+  return !sites.anywhere && demand.points.columns() > kMostTreeColumns &&
+         pairs * sizeof(float) <= memory && (centers <= kFewCenters || pairs <= kFewPairs);
+}
 
 /// Keeps the cheapest row of each run, or a random one if they cost the same.
 std::vector<Id> thinned(std::span<const Id> rows, std::size_t run, const Sites& sites,
@@ -79,6 +90,9 @@ class Generator {
     const double affordable = static_cast<double>(context.run.memory) / bytes /
                               static_cast<double>(demand.weights.size());
     sites_each_ = static_cast<double>(sites.rows.size()) / centers;
+    if (table_pays(demand, sites, centers, context.run.memory)) {
+      all_sites_.emplace(demand, sites, sites.rows.size(), context).tabulate(sites);
+    }
     // In the plane, pricing finds good places sooner than lists of all the rows do.
     const double most_listed =
         sites.anywhere && demand.points.columns() <= 2 ? 2.0 * kFirstSites : kMostListed;
@@ -93,7 +107,9 @@ class Generator {
     for (bool is_over = false; !is_over;) {
       const auto length =
           static_cast<std::size_t>(1.3 * static_cast<double>(working_.rows.size()) / centers_) + 4;
-      const Network network(demand_, working_, length, context_);
+      const Network network = all_sites_ && all_sites_->table() != nullptr
+                                  ? Network(*all_sites_, working_.rows)
+                                  : Network(demand_, working_, length, context_);
       const Lister lister(network);
       Start start = point_ ? warm_start(lister, length, *point_) : cold_start(lister, length);
       if (!start.crowded.empty()) {
@@ -104,7 +120,7 @@ class Generator {
       if (!sites_.anywhere && network.sites() == sites_.rows.size()) {
         // A thorough search of so few clients takes no noticeable time.
         const Effort effort{eps_, kMostIterations, eps_ <= 0.01 && network.clients() <= 32768};
-        take_plan(network, refine(network, relaxation, known_sites(network), effort));
+        take_plan(network, refine(network, relaxation, known_sites(network), effort).plan);
         take_bound(
             {relaxation.bound() * network.unit(),
              {Proof::sites, relaxation.row_radii(), relaxation.price() * network.unit(), {}}});
@@ -134,7 +150,7 @@ class Generator {
   bool advance(const Network& network, Relaxation& relaxation) {
     const double last_gap = best_.gap();
     const double gap = std::min(last_gap, 0.02);
-    const Plan plan = refine(network, relaxation, known_sites(network),
+    const auto [plan, is_spent] = refine(network, relaxation, known_sites(network),
                              {std::max(eps_ / 2.0, gap / 4.0), iterations_});
     take_plan(network, plan);
     const double price = relaxation.price() * network.unit();
@@ -152,7 +168,7 @@ class Generator {
     // The part of the gap that further sites might close. The rest is the relaxation's own.
     const double unpriced =
         (relaxation.bound() * network.unit() - pricing.bound.value) / best_.cost / best_.gap();
-    if (unpriced < 0.01 && best_.gap() > 0.99 * last_gap) return false;
+    if (unpriced < 0.01 && (is_spent || best_.gap() > 0.99 * last_gap)) return false;
     const bool sites_suffice = unpriced < 1.0 / 3.0;
     if (sites_suffice) iterations_ = std::min(2 * iterations_, kMostIterations / 4);
     renew(network, relaxation, pricing, point);

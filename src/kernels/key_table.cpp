@@ -14,21 +14,27 @@ HWY_BEFORE_NAMESPACE();
 namespace lowdist::HWY_NAMESPACE {
 namespace {
 
+/// Adds `dims` columns to the keys of some points, which start at zero unless they are `begun`.
 template <std::size_t Points, class T>
 HWY_INLINE void key_tile(const Line* columns, std::size_t dims, const T* point, std::size_t stride,
-                         Line* keys) {
+                         std::size_t lanes, bool begun, Line* keys) {
   constexpr std::size_t kVectors = 4;
-  for (std::size_t lane = 0; lane < kTableRows; lane += kVectors * kDoubleLanes) {
+  for (std::size_t lane = 0; lane < lanes; lane += kVectors * kDoubleLanes) {
     Doubles sums[Points * kVectors];
-    for (Doubles& sum : sums) sum = splat(0);
-    for (std::size_t dim = 0; dim < dims; ++dim) {
+#pragma GCC unroll 16
+    for (std::size_t index = 0; index < Points * kVectors; ++index) {
+      sums[index] =
+          begun ? get(keys[index / kVectors], lane + index % kVectors * kDoubleLanes) : splat(0);
+    }
+    std::size_t dim = 0;
+    do {
 #pragma GCC unroll 16
       for (std::size_t index = 0; index < Points * kVectors; ++index) {
-        const Doubles gap = hn::Sub(get(columns[dim], lane + index % kVectors * kDoubleLanes),
-                                    splat(point[index / kVectors * stride + dim]));
+        const Doubles gap = hn::Sub(splat(point[index / kVectors * stride + dim]),
+                                    get(columns[dim], lane + index % kVectors * kDoubleLanes));
         sums[index] = hn::MulAdd(gap, gap, sums[index]);
       }
-    }
+    } while (++dim < dims);
 #pragma GCC unroll 16
     for (std::size_t index = 0; index < Points * kVectors; ++index) {
       put(sums[index], keys[index / kVectors], lane + index % kVectors * kDoubleLanes);
@@ -36,15 +42,22 @@ HWY_INLINE void key_tile(const Line* columns, std::size_t dims, const T* point, 
   }
 }
 
-void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys) {
+void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys,
+ std::size_t lanes) {
+  if (lanes < kTableRows) std::ranges::fill(keys, Line{});
   constexpr std::size_t kPoints = kTileSums / 4;
-  points.visit(first, [&, dims = points.dims, stride = points.stride](const auto* top) HWY_ATTR {
-    std::size_t line = 0;
-    for (; line + kPoints <= keys.size(); line += kPoints) {
-      key_tile<kPoints>(columns, dims, top + line * stride, stride, &keys[line]);
-    }
-    for (; line < keys.size(); ++line) {
-      key_tile<1>(columns, dims, top + line * stride, stride, &keys[line]);
+  constexpr std::size_t kRun = 96;  // Columns that stay in the first-level cache.
+  points.visit(first, [&, stride = points.stride](const auto* top) HWY_ATTR {
+    for (std::size_t dim = 0; dim < points.dims; dim += kRun) {
+      const std::size_t dims = std::min(kRun, points.dims - dim);
+      const auto* run = top + dim;
+      std::size_t line = 0;
+      for (; line + kPoints <= keys.size(); line += kPoints) {
+        key_tile<kPoints>(columns + dim, dims, run + line * stride, stride, lanes, dim > 0, &keys[line]);
+      }
+      for (; line < keys.size(); ++line) {
+        key_tile<1>(columns + dim, dims, run + line * stride, stride, lanes, dim > 0, &keys[line]);
+      }
     }
   });
 }
@@ -188,8 +201,8 @@ void kernels::load_columns(const Rows& rows, std::span<const Id> ids, Line* colu
 }
 
 void kernels::key_table(const Line* columns, const Rows& points, std::size_t first,
-                        std::span<Line> keys) {
-  HWY_DYNAMIC_DISPATCH(key_table)(columns, points, first, keys);
+                        std::span<Line> keys, std::size_t lanes) {
+  HWY_DYNAMIC_DISPATCH(key_table)(columns, points, first, keys, lanes);
 }
 
 kernels::NearestTwo kernels::nearest_two(std::span<const Line> keys) {

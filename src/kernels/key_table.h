@@ -30,8 +30,9 @@ void for_table_rows(std::size_t begin, std::size_t end, const Function& function
 void load_columns(const Rows& rows, std::span<const Id> ids, Line* columns);
 
 /// Fills a line for each point from `first` on, from differences in double precision. The points
-/// may have no multipliers.
-void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys);
+/// may have no multipliers. Keys after the first `lanes` may be zero.
+void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys,
+               std::size_t lanes = kTableRows);
 
 /// The two least keys of each lane and their lines. Of equal keys, the earlier line comes first.
 struct NearestTwo {

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <tuple>
 #include <vector>
 
 #include "kernels/targets.h"
@@ -137,19 +136,44 @@ std::size_t pick_cells(const float* keys, std::size_t count, float limit,
   return found;
 }
 
-void cut_among_ties(Pile& pile, std::size_t count) {
-  std::vector<std::pair<float, Id>> entries;
-  entries.reserve(pile.size);
-  for (std::size_t place = 0; place < pile.size; ++place) {
-    entries.emplace_back(pile.keys[place], pile.points[place]);
+void fill_pile(std::span<const float> keys, Pile& pile) {
+  Pile own = pile;
+  Id first = 0;
+  for (auto points = hn::Iota(kIds, 0); first + kFloatLanes <= keys.size(); first += kFloatLanes) {
+    const Floats values = hn::LoadU(kFloats, &keys[first]);
+    own.size += append(values, points, hn::Le(values, hn::Set(kFloats, own.limit)),
+                       own.keys + own.size, own.points + own.size);
+    points = hn::Add(points, hn::Set(kIds, Id{kFloatLanes}));
   }
-  std::nth_element(entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(count - 1),
-                   entries.end());
-  for (std::size_t place = 0; place < count; ++place) {
-    std::tie(pile.keys[place], pile.points[place]) = entries[place];
+  for (; first < keys.size(); ++first) {
+    own.keys[own.size] = keys[first];
+    own.points[own.size] = first;
+    own.size += keys[first] <= own.limit ? 1 : 0;
   }
+  pile = own;
+}
+
+/// Fewer than `count` keys are below `tie`, and more are at most that.
+void cut_among_ties(Pile& pile, std::size_t count, float tie) {
+  std::vector<Id> tied(pile.size + kFloatLanes);
+  std::size_t ties = 0;
+  std::size_t kept = 0;
+  for (std::size_t place = 0; place < pile.size; place += kFloatLanes) {
+    const Floats values = hn::LoadU(kFloats, pile.keys + place);
+    const auto points = hn::LoadU(kIds, pile.points + place);
+    const auto equal =
+        hn::And(hn::Eq(values, hn::Set(kFloats, tie)), hn::FirstN(kFloats, pile.size - place));
+    store_taken(points, equal, kIds, &tied[ties]);
+    ties += hn::CountTrue(kFloats, equal);
+    kept += append(values, points, hn::Lt(values, hn::Set(kFloats, tie)), pile.keys + kept,
+                   pile.points + kept);
+  }
+  const std::span<Id> all(tied.data(), ties);
+  if (!std::ranges::is_sorted(all)) std::ranges::nth_element(all, all.begin() + (count - kept));
+  std::copy_n(all.begin(), count - kept, pile.points + kept);
+  std::fill(pile.keys + kept, pile.keys + count, tie);
   pile.size = count;
-  pile.limit = entries[count - 1].first;
+  pile.limit = tie;
 }
 
 /// Bisects the keys' bits for a limit that leaves `count`. Each step counts without a branch.
@@ -170,7 +194,7 @@ void cut_pile(Pile& pile, std::size_t count) {
   auto end = std::bit_cast<Id>(hn::GetLane(hn::Abs(hn::MaxOfLanes(kFloats, most)))) + 1;
   Floats limit = most;
   for (std::size_t within = 0; within != count;) {
-    if (low >= end) return cut_among_ties(pile, count);
+    if (low >= end) return cut_among_ties(pile, count, std::bit_cast<float>(low));
     const Id middle = low + (end - low) / 2;
     limit = hn::Set(kFloats, std::bit_cast<float>(middle));
     within = 0;
@@ -375,6 +399,7 @@ namespace lowdist {
 HWY_EXPORT(panel_keys);
 HWY_EXPORT(least_key);
 HWY_EXPORT(pick_cells);
+HWY_EXPORT(fill_pile);
 HWY_EXPORT(cut_pile);
 HWY_EXPORT(scan_cell);
 
@@ -390,6 +415,10 @@ std::size_t kernels::least_key(const float* keys, std::size_t count) {
 std::size_t kernels::cells_within(const float* keys, std::size_t count, float limit,
                                   const Balls& balls, Id* cells) {
   return HWY_DYNAMIC_DISPATCH(pick_cells)(keys, count, limit, balls, cells);
+}
+
+void kernels::pile_within(std::span<const float> keys, Pile& pile) {
+  HWY_DYNAMIC_DISPATCH(fill_pile)(keys, pile);
 }
 
 void kernels::keep_least(Pile& pile, std::size_t count) {

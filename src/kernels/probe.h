@@ -46,6 +46,9 @@ struct Pile {
 /// The room that a pile needs if it is relieved whenever it has over `full` points.
 constexpr std::size_t pile_room(std::size_t full) { return full + 2 * kPanel; }
 
+/// Adds the keys that are within the limit, each with its place as its point.
+void pile_within(std::span<const float> keys, Pile& pile);
+
 /// Keeps the `count` least by key and then by point, and lowers the limit to the largest of them.
 /// A pile with fewer stays as it is.
 void keep_least(Pile& pile, std::size_t count);

@@ -8,6 +8,7 @@
 #include "linkage/boruvka.h"
 #include "linkage/graph_tree.h"
 #include "linkage/hamming_groups.h"
+#include "linkage/lattice.h"
 #include "linkage/raw_tree.h"
 #include "linkage/tree_options.h"
 #include "neighbors/gpu.h"
@@ -30,16 +31,20 @@ constexpr std::size_t kTinyWork = std::size_t{1} << 22;
 RawTree connect_originals(const Space& space, const DistinctRows& distinct,
                           const SpanningTreeOptions& options, std::span<const double> given_cores,
                           Executor& executor) {
-  if (options.method == TreeMethod::graph) {
-    if (auto tree = graph_tree(space, distinct, options, executor)) return std::move(*tree);
-  }
   const std::size_t rows = space.points().count;
   const auto min_samples = static_cast<std::size_t>(options.min_samples);
   const std::span<const Id> originals = distinct.originals();
   RawTree tree{Buffer<PackedEdge>(rows - 1), {}, 0.0};
   const std::span<PackedEdge> edges = tree.edges.slice(0, originals.size() - 1);
-  if (options.metric == Metric::hamming && min_samples == 1 && given_cores.empty() &&
-      options.run.search == Search::automatic &&
+  const bool may_look_up =
+      min_samples == 1 && given_cores.empty() && options.run.search == Search::automatic;
+  if (may_look_up && lattice::connect_by_steps(space, originals, edges, options.run, executor)) {
+    return tree;
+  }
+  if (options.method == TreeMethod::graph) {
+    if (auto rough = graph_tree(space, distinct, options, executor)) return std::move(*rough);
+  }
+  if (may_look_up && options.metric == Metric::hamming &&
       hamming::connect_by_groups(space.points(), originals, space.columns(), edges, executor)) {
     return tree;
   }

@@ -11,6 +11,7 @@
 #include "neighbors/list_prover.h"
 #include "neighbors/nearest_heaps.h"
 #include "neighbors/screen_index.h"
+#include "neighbors/table_index.h"
 
 namespace lowdist::neighbors {
 namespace {
@@ -29,6 +30,19 @@ double screen_cost_per_query(double dims, double length, double members_scanned)
 
 double tree_cost_per_point(double dims, double length) {
   return std::max(0.5, 0.2 * (dims - 6.0)) + length / 200.0;
+}
+
+constexpr std::size_t kMostTableBytes = std::size_t{1} << 26;
+
+bool table_is_faster(const Space& space, std::size_t members, double pairs, std::size_t memory) {
+  const std::size_t guests = space.queries().count;
+  const std::size_t dims = space.points().dims;
+  // Coding a row for the screen takes about as long as its keys to this many others.
+  const double coding = std::min(static_cast<double>(dims) / 4.0, 128.0);
+  return space.norm() == Norm::l2 && dims > kMaxTreeDims &&
+         pairs <= coding * static_cast<double>(members + guests) &&
+         members * (guests > 0 ? guests : members) * sizeof(float) <=
+             std::min(memory, kMostTableBytes);
 }
 
 std::unique_ptr<Index> build(const Space& space, std::span<const Id> member_rows,
@@ -52,6 +66,10 @@ std::unique_ptr<Index> build(const Space& space, std::span<const Id> member_rows
       return tree;
     }
   }
+  if (options.search == Search::automatic && !workload.lasting &&
+      table_is_faster(space, member_rows.size(), workload.pairs, options.memory)) {
+    return std::make_unique<TableIndex>(space, member_rows, executor);
+  }
   const sketch::ScreenInput input{space.norm(), space.points(), space.queries(), space.largest(),
                                   member_rows};
   return std::make_unique<ScreenIndex>(sketch::Screen(input, workload, options.seed, executor),
@@ -64,6 +82,14 @@ void Index::save(FileWriter& file) const {
   file.put_array(rows_);
   file.put_integer(dynamic_cast<const KdTree*>(this) != nullptr ? 1 : 0);
   save_back_end(file);
+}
+
+std::unique_ptr<Index> Index::with_guests(const Rows& /*guests*/, Executor& /*executor*/) const {
+  throw std::logic_error("this index does not last");
+}
+
+void Index::save_back_end(FileWriter& /*file*/) const {
+  throw std::logic_error("this index does not last");
 }
 
 double Index::probe(const ProbeRequest& /*request*/, const ListSink& /*sink*/,

@@ -127,7 +127,7 @@ class Index {
   /// For a lasting index without labels or cores: one that shares its members, and borrows these
   /// guests, which come from `Space::with_queries`. Any number of threads may do this at once.
   [[nodiscard]] virtual std::unique_ptr<Index> with_guests(const Rows& guests,
-                                                           Executor& executor) const = 0;
+                                                           Executor& executor) const;
 
   /// Writes a lasting index for `read_index`.
   void save(FileWriter& file) const;
@@ -166,7 +166,7 @@ class Index {
                           Executor& executor) const = 0;
 
  protected:
-  virtual void save_back_end(FileWriter& file) const = 0;
+  virtual void save_back_end(FileWriter& file) const;
 
   /// Gives `prover` a shortlist for each query, or returns false.
   virtual bool shortlist(const ListRequest& request, ListProver& prover,
@@ -176,8 +176,8 @@ class Index {
   SharedArray<Id> guest_rows_;
 };
 
-/// Builds the tree or the screen, whichever will find about `list_length` neighbours faster.
-/// The index borrows `space`. One on a GPU serves `nearest` and scans alone.
+/// Builds the tree, the screen or a table, whichever will find about `list_length` neighbours
+/// fastest. The index borrows `space`. One on a GPU serves `nearest` and scans alone.
 std::unique_ptr<Index> build_index(const Space& space, std::span<const Id> member_rows,
                                    std::size_t list_length, const RunOptions& options,
                                    Executor& executor);

@@ -43,6 +43,17 @@ lsh::FamilyOptions checked_family(const lsh::SketchOptions& options) {
           .seed = options.seed};
 }
 
+void pack_parities(std::span<const std::int64_t> values, std::uint64_t* words) {
+  for (std::size_t first = 0; first < values.size(); first += 64) {
+    std::uint64_t word = 0;
+#pragma GCC unroll 8
+    for (std::size_t bit = std::min(first + 64, values.size()); bit-- > first;) {
+      word = 2 * word + static_cast<std::uint64_t>(values[bit] & 1);
+    }
+    *words++ = word;
+  }
+}
+
 }  // namespace
 
 double flip_probability(const lsh::SketchOptions& options, double distance) {
@@ -74,12 +85,16 @@ std::vector<std::uint64_t> Sketcher::sketch(const HashedItems& items, Executor& 
   items.hash_blocks(hashes_, hashes_.block(), executor,
                     [&](std::span<const Id> rows, const std::int64_t* values) {
                       for (const Id row : rows) {
+                        if (salts_.empty()) {
+                          pack_parities({values, bits()}, &sketches[row * words()]);
+                          values += bits();
+                          continue;
+                        }
                         for (std::size_t bit = 0, hash = 0; bit < bits(); ++bit) {
                           std::uint64_t parity = 0;
                           for (; hash < (bit + 1) * group; ++hash) {
                             const auto value = static_cast<std::uint64_t>(*values++);
-                            parity ^=
-                                salts_.empty() ? value : mix_bits(mix_bits(value) ^ salts_[hash]);
+                            parity ^= mix_bits(mix_bits(value) ^ salts_[hash]);
                           }
                           sketches[row * words() + bit / 64] |= (parity & 1) << bit % 64;
                         }

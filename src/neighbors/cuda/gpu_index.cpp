@@ -59,19 +59,11 @@ class GpuIndex final : public Index {
     scan_from(queries, first_slot, visitor, serial);
   }
 
-  [[nodiscard]] std::unique_ptr<Index> with_guests(const Rows&, Executor&) const override {
-    throw std::logic_error("an index on a GPU does not last");
-  }
-
   void cheapest(const WeightedRequest&, std::span<Offer>, Executor&) const override {
     throw std::logic_error("an index on a GPU takes no weights");
   }
 
  private:
-  void save_back_end(FileWriter& /*file*/) const override {
-    throw std::logic_error("an index on a GPU does not last");
-  }
-
   Shards shards_of(const Rows& rows, std::span<const Id> ids, std::size_t member_count) {
     const auto source = RowSource::on_host(rows, common_type(space_));
     const std::size_t size = workshop_.shard_size(source, member_count + space_.queries().count);

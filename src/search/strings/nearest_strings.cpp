@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/strings.h"
+#include "kernels/sort.h"
 #include "neighbors/filter_verify.h"
 #include "search/strings/band.h"
 #include "search/strings/edit_pattern.h"
@@ -31,11 +32,14 @@ class NearestStrings {
   /// Writes the k nearest rows but `own` to a row of `result`.
   void find(Text query, Id own, std::size_t row, Neighbors& result) {
     pattern_.set(query);
-    for (std::size_t radius = 1;; radius = next_radius(radius)) {
+    // A far query is a sign that the next is far too. If not, it wastes no more than this one took.
+    const std::size_t first_radius = last_reach_ > 8 ? last_reach_ + last_reach_ / 16 + 1 : 1;
+    for (std::size_t radius = first_radius;; radius = next_radius(radius)) {
       best_.assign(k_, {radius, kNoId});
       scan(own);
       if (best_.front().second != kNoId) break;
     }
+    last_reach_ = reach();
     pattern_.set({});
     std::ranges::sort_heap(best_);
     for (std::size_t cell = row * k_; const auto& [edits, found] : best_) {
@@ -71,10 +75,19 @@ class NearestStrings {
     for (Id begin = group.begin; begin < group.end && gap <= reach(); begin += kStretch) {
       if (begin > group.begin || reach() > 4) executor_.poll();
       candidates_.clear();
+      least_edits_.clear();
       sliced_.candidates(query, index, begin, std::min(begin + kStretch, group.end), reach(),
-                         candidates_);
-      for (const Id place : candidates_) {
-        // Fewer than k rows are within the last scan's radius.
+                         candidates_, &least_edits_);
+      ranked_.clear();
+      for (std::size_t rank = 0; rank < candidates_.size(); ++rank) {
+        const std::uint64_t least = least_edits_.empty() ? 0 : least_edits_[rank];
+        ranked_.push_back(least << 32 | candidates_[rank]);
+      }
+      if (!least_edits_.empty()) kernels::sort(ranked_);
+      for (const std::uint64_t candidate : ranked_) {
+        const auto place = static_cast<Id>(candidate);
+        if (candidate >> 32 > reach()) break;
+        if (best_.front() < Ranked{candidate >> 32, strings_.row(place)}) continue;
         offer(pattern_.distance(strings_.text(group, place), reach(), true), strings_.row(place),
               own);
       }
@@ -98,6 +111,9 @@ class NearestStrings {
   Executor& executor_;
   std::vector<Ranked> best_;  ///< A heap with the worst in front. Its empty places have no row.
   std::vector<Id> candidates_;
+  std::vector<Id> least_edits_;
+  std::vector<std::uint64_t> ranked_;  ///< Each candidate, below its least edits.
+  std::size_t last_reach_ = 0;
 };
 
 }  // namespace
@@ -118,7 +134,7 @@ Neighbors nearest_strings(StringsView strings, std::optional<StringsView> querie
   Neighbors result{count, result_vector<double>(asked.size() * count),
                    result_vector<std::int64_t>(asked.size() * count)};
   executor.stage("finding neighbours");
-  executor.for_tracked_blocks(asked.size(), 8, 1.0, [&](std::size_t begin, std::size_t end) {
+  executor.for_tracked_blocks(asked.size(), 16, 1.0, [&](std::size_t begin, std::size_t end) {
     search::NearestStrings search(sorted, sliced, count, options.metric, executor);
     for (std::size_t row = begin; row < end; ++row) {
       search.find(sorted.alphabet().spell(asked[row]), queries ? kNoId : static_cast<Id>(row), row,

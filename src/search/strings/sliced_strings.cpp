@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include "kernels/targets.h"
@@ -36,6 +37,7 @@ struct SlicedScan {
   Band band;
   Id begin;
   Id end;
+  std::vector<Id>* least_edits;
 };
 
 }  // namespace
@@ -62,10 +64,11 @@ struct Slope {
   Bits down;
 };
 
-/// Returns the strings that are too far. `Width` cells of the band are kept in registers, and so is
-/// a count of up to `Spare` edits. A width of 0 stands for any band.
+/// Sets `beyond[e]` to the strings whose last diagonal rises more than e times, up to the spare edits.
+/// `Width` cells of the band are kept in registers. A width of 0 stands for any band.
 template <std::size_t Width, std::size_t Spare>
-HWY_INLINE Bits too_far(const SlicedScan& scan, const std::uint64_t* words, std::size_t stride) {
+HWY_INLINE void count_rises(const SlicedScan& scan, const std::uint64_t* words, std::size_t stride,
+                            Bits* beyond) {
   const Band& band = scan.band;
   const std::size_t width = Width > 0 ? Width : static_cast<std::size_t>(band.high - band.low + 1);
   const std::size_t spare = Width > 0 ? Spare : static_cast<std::size_t>(band.spare);
@@ -81,8 +84,6 @@ HWY_INLINE Bits too_far(const SlicedScan& scan, const std::uint64_t* words, std:
     const bool falls = band.low + static_cast<std::ptrdiff_t>(cell) <= 0;
     above[cell] = falls ? Slope{none, all} : Slope{all, none};
   }
-  // The strings whose last diagonal has risen more than so many times.
-  Bits beyond[(Width > 0 ? Spare : SlicedStrings::kMaxRadius) + 1];
   for (std::size_t edits = 0; edits <= spare; ++edits) beyond[edits] = none;
 
   words += band.low * static_cast<std::ptrdiff_t>(position);
@@ -103,7 +104,16 @@ HWY_INLINE Bits too_far(const SlicedScan& scan, const std::uint64_t* words, std:
     beyond[0] = hn::Or(beyond[0], hn::Not(kept));
     if (row > spare && hn::AllTrue(kWords, hn::Eq(beyond[spare], all))) break;
   }
-  return beyond[spare];
+}
+
+/// The rises of one string, which are at most `spare`.
+HWY_INLINE Id rises_of(const Bits* beyond, std::size_t spare, std::size_t lane, std::uint64_t bit) {
+  const Bits* first_clear = std::partition_point(beyond, beyond + spare, [=](const Bits& strings) HWY_ATTR {
+    std::uint64_t word = 0;
+    std::memcpy(&word, reinterpret_cast<const char*>(&strings) + lane * sizeof(word), sizeof(word));
+    return (word & bit) != 0;
+  });
+  return static_cast<Id>(first_clear - beyond);
 }
 
 template <std::size_t Width, std::size_t Spare>
@@ -112,9 +122,12 @@ void scan_blocks(const SlicedScan& scan, std::vector<Id>& places) {
   for (std::size_t first = scan.begin; first < scan.end; first += kLanes * kWordBits) {
     const std::size_t block = (first - group.begin) / SlicedStrings::kBlock;
     const std::size_t word = (first - group.begin) / kWordBits % kBlockWords;
-    const Bits near = hn::Not(too_far<Width, Spare>(
+    Bits beyond[(Width > 0 ? Spare : SlicedStrings::kMaxRadius) + 1];
+    count_rises<Width, Spare>(
         scan, scan.words + block * group.length * scan.classes * kBlockWords + word,
-        words_in_block(group, group.begin + block * SlicedStrings::kBlock)));
+        words_in_block(group, group.begin + block * SlicedStrings::kBlock), beyond);
+    const std::size_t spare = Width > 0 ? Spare : static_cast<std::size_t>(scan.band.spare);
+    const Bits near = hn::Not(beyond[spare]);
     std::uint8_t lanes[8] = {};
     hn::StoreMaskBits(kWords, hn::Not(hn::Eq(near, hn::Zero(kWords))), lanes);
     HWY_ALIGN std::uint64_t bits[kLanes];
@@ -123,7 +136,12 @@ void scan_blocks(const SlicedScan& scan, std::vector<Id>& places) {
       const auto lane = static_cast<std::size_t>(std::countr_zero(rest));
       for (std::uint64_t set = bits[lane]; set != 0; set &= set - 1) {
         const std::size_t place = first + lane * kWordBits + std::countr_zero(set);
-        if (place < scan.end) places.push_back(static_cast<Id>(place));
+        if (place >= scan.end) break;
+        places.push_back(static_cast<Id>(place));
+        if (Width == 0 && scan.least_edits != nullptr) {
+          scan.least_edits->push_back(static_cast<Id>(std::abs(scan.band.last)) +
+                                      rises_of(beyond, spare, lane, set & (0 - set)));
+        }
       }
     }
   }
@@ -156,7 +174,7 @@ HWY_EXPORT(scan_group);
 SlicedStrings::SlicedStrings(const SortedStrings& strings, Executor& executor)
     : strings_(strings), classes_(std::min(strings.alphabet().size(), kClasses)) {
   const std::size_t longest = strings.groups().back().length;
-  const std::size_t room = (std::min(kMaxRadius, longest) * classes_ + 1) * kBlockWords;
+  const std::size_t room = (std::min(kMaxRadius, 2 * longest) * classes_ + 1) * kBlockWords;
   std::vector<std::pair<std::size_t, std::size_t>> blocks;
   std::size_t total = room;
   for (const SortedStrings::Group& group : strings.groups()) {
@@ -187,17 +205,18 @@ void SlicedStrings::fill_block(std::size_t group, std::size_t block) {
 }
 
 void SlicedStrings::candidates(Text query, std::size_t group, Id begin, Id end, std::size_t radius,
-                               std::vector<Id>& places) const {
+                               std::vector<Id>& places, std::vector<Id>* least_edits) const {
   const SortedStrings::Group& own = strings_.groups()[group];
+  radius = std::min(radius, std::max(own.length, query.size()));  // Every string is within that.
   // A wide band over few strings costs more than their exact distances.
-  if (radius > std::min(kMaxRadius, own.length) || end - begin < kLeastGroup + radius / 4) {
+  if (radius > std::min(kMaxRadius, 2 * own.length) || end - begin < kLeastGroup + radius / 4) {
     places.resize(places.size() + (end - begin));
     std::iota(places.end() - (end - begin), places.end(), begin);
     return;
   }
   const SlicedScan scan{own,   &words_[first_words_[group]],       classes_,
                         query, {query.size(), own.length, radius}, begin,
-                        end};
+                        end, least_edits};
   HWY_DYNAMIC_DISPATCH(scan_group)(scan, places);
 }
 

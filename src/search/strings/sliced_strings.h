@@ -15,15 +15,16 @@ namespace lowdist::search {
 class SlicedStrings {
  public:
   static constexpr std::size_t kBlock = 512;
-  static constexpr std::size_t kMaxRadius = 128;
+  static constexpr std::size_t kMaxRadius = 384;
 
   /// Borrows the strings.
   SlicedStrings(const SortedStrings& strings, Executor& executor);
 
   /// Appends the places from `begin` to `end` that may be within `radius` of the query, under
   /// either metric. `begin` starts a block of the group, whose length is within the radius too.
+  /// A wide scan also appends a lower bound for each place to `least_edits`.
   void candidates(Text query, std::size_t group, Id begin, Id end, std::size_t radius,
-                  std::vector<Id>& places) const;
+                  std::vector<Id>& places, std::vector<Id>* least_edits = nullptr) const;
 
  private:
   void fill_block(std::size_t group, std::size_t block);
