@@ -226,7 +226,9 @@ def main() -> int:
         if re.search(only, case.label):
             row = cells(case)
             print(" | ".join(row))
-            page.record_rows(environment.PAGE, "gpu", COLUMNS, [row], [each.label for each in CASES])
+            page.record_rows(
+                environment.PAGE, "gpu", COLUMNS, [row], [each.label for each in CASES]
+            )
             is_wrong |= "WRONG" in row[-1]
     return int(is_wrong)
 

@@ -30,8 +30,8 @@ MaxCut to_cut(nb::handle cut) {
 }  // namespace
 
 void bind_max_cut(nb::module_& module) {
-  module.def("max_cut", [](const PointsArray& points, nb::handle run) {
-    const RunOptions options = to_run_options(run);
+  module.def("max_cut", [](const PointsArray& points, bool bound, nb::handle run) {
+    const CutOptions options{bound, to_run_options(run)};
     return cut_fields(without_gil([&] { return max_cut(to_points(points), options); }));
   });
   module.def("cut_value",

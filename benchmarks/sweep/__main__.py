@@ -44,7 +44,9 @@ class Race:
     def __str__(self) -> str:
         if self.peer is None or (self.peer.stopped and self.ours.stopped):
             return ""
-        text = "> " * self.peer.stopped + "< " * self.ours.stopped + f"{float(f'{self.ratio:.2g}'):g}"
+        text = (
+            "> " * self.peer.stopped + "< " * self.ours.stopped + f"{float(f'{self.ratio:.2g}'):g}"
+        )
         return f"**{text}**" if self.ratio < 1 else text
 
 
@@ -131,4 +133,6 @@ if __name__ == "__main__":
     if serial.items() <= os.environ.items():
         main(sys.argv[1:] or ["*"])
     else:  # The libraries read these when they are loaded.
-        sys.exit(subprocess.run([sys.executable, *sys.orig_argv[1:]], env=os.environ | serial).returncode)
+        sys.exit(
+            subprocess.run([sys.executable, *sys.orig_argv[1:]], env=os.environ | serial).returncode
+        )

@@ -143,7 +143,9 @@ def networkx_spanner(G: Any) -> Timed:
 
 
 TREE = {"quitefastmst": adapted(trees.quitefastmst_tree, float)}
-DENSE_TREE = {"quitefastmst, the tree alone": adapted(trees.quitefastmst_tree, float, min_samples=5)}
+DENSE_TREE = {
+    "quitefastmst, the tree alone": adapted(trees.quitefastmst_tree, float, min_samples=5)
+}
 LINKAGE = {"fastcluster": adapted(trees.fastcluster_vector, metric="cityblock")}
 GREEDY = {"NumPy": adapted(centers.numpy_order, np.float32, k=100)}
 PAM = {"FasterPAM": adapted(facility.faster_pam, np.float32, k=10)}

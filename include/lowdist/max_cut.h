@@ -29,11 +29,18 @@ struct MaxCut {
   std::vector<double> diagonal;
 };
 
+struct CutOptions {
+  /// Without the relaxation the search is far quicker and a little worse. The bound is then S / 2,
+  /// and has no witness.
+  bool bound = true;
+  RunOptions run = {};
+};
+
 /// Splits the rows so that the sum of the Euclidean distances across the split is nearly largest.
 ///
 /// Time is quadratic and memory is linear. The answer is the same for every thread count.
 /// Throws Error if `points` has no rows or holds a value that is not finite.
-[[nodiscard]] MaxCut max_cut(PointsView points, const RunOptions& run = {});
+[[nodiscard]] MaxCut max_cut(PointsView points, const CutOptions& options = {});
 
 /// The sum of the distances between rows labelled 0 and rows labelled 1.
 [[nodiscard]] double cut_value(PointsView points, std::span<const std::int64_t> labels,

@@ -26,7 +26,7 @@ class MaxCut(Result):
     exact: bool
     """Whether the cut is proved largest."""
     batches: Integers
-    """With `diagonal`, the witness of the bound. Both are empty if the cut is exact."""
+    """With `diagonal`, the witness of the bound. Both are empty if it needs none."""
     diagonal: Floats
 
     def __repr__(self) -> str:
@@ -48,6 +48,7 @@ class MaxCut(Result):
 def max_cut(
     X: ArrayLike,
     *,
+    bound: bool = True,
     seed: int = 0,
     threads: int | None = None,
     memory: int = DEFAULT_MEMORY,
@@ -56,13 +57,14 @@ def max_cut(
     """Split the rows in two so that the Euclidean distances across the split have a large sum.
 
     The result has a proved upper bound on every cut, and is exact up to 20 rows. Time is quadratic
-    and memory is linear. The other arguments are those of `spanning_tree`.
+    and memory is linear. `bound=False` is far quicker: the cut is a little smaller, and the bound is
+    the sum over all pairs. The other arguments are those of `spanning_tree`.
 
     >>> max_cut([0, 0, 0, 10])
     A cut of 4 rows into 3 and 1 with value 30, the largest possible.
     """
     run = run_options("auto", seed, threads, memory, progress)
-    return MaxCut(**_core.max_cut(as_points(X, "euclidean"), run))
+    return MaxCut(**_core.max_cut(as_points(X, "euclidean"), bool(bound), run))
 
 
 def cut_value(

@@ -1,5 +1,6 @@
 #include "lowdist/max_cut.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
@@ -11,6 +12,13 @@
 namespace lowdist {
 namespace {
 
+constexpr std::size_t kSampleRows = 1024;
+
+/// Small enough to cost less than the sum over all pairs.
+std::size_t quick_sample_rows(std::size_t rows) {
+  return std::clamp<std::size_t>(rows / 10, 32, kSampleRows);
+}
+
 /// From the units of the Space to those of the input.
 double unscaled(double length, const neighbors::Space& space) {
   const double value = std::ldexp(length, -space.exponent());
@@ -21,7 +29,8 @@ double unscaled(double length, const neighbors::Space& space) {
 
 }  // namespace
 
-MaxCut max_cut(PointsView points, const RunOptions& run) {
+MaxCut max_cut(PointsView points, const CutOptions& options) {
+  const RunOptions& run = options.run;
   Executor executor(run);
   const neighbors::Space space(points, std::nullopt, Metric::euclidean, executor);
   const Rows& rows = space.points();
@@ -30,7 +39,9 @@ MaxCut max_cut(PointsView points, const RunOptions& run) {
 
   const bool is_small = rows.count <= kEnumeratedCutRows;
   cut::Signs signs =
-      is_small ? cut::best_of_all(rows, executor) : cut::first_cut(rows, random, executor);
+      is_small ? cut::best_of_all(rows, executor)
+               : cut::first_cut(rows, options.bound ? kSampleRows : quick_sample_rows(rows.count),
+                                random, executor);
   cut::Sums sums = cut::sums_over_pairs(rows, signs, executor);
   MaxCut result;
   result.exact = is_small || sums.distances[0] == 0.0;
@@ -39,7 +50,8 @@ MaxCut max_cut(PointsView points, const RunOptions& run) {
   result.upper_bound = result.value = unscaled(cut::value_of(signs, sums), space);
   if (result.exact) return result;
 
-  cut::Bound bound = cut::bound_cuts(rows, sums, run.seed, executor);
+  cut::Bound bound = options.bound ? cut::bound_cuts(rows, sums, run.seed, executor)
+                                   : cut::bound_by_all_pairs(rows, sums);
   result.upper_bound = unscaled(bound.value, space);
   result.ratio = result.upper_bound / result.value;
   result.batches = std::move(bound.batches);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
+
+#include "kernels/matvec.h"
 
 namespace lowdist::cut {
 namespace {
@@ -10,7 +13,14 @@ namespace {
 using kernels::Dense;
 
 constexpr std::size_t kBatchRows = 1024;
-constexpr int kSteps = 40;
+constexpr int kSteps = 18;
+constexpr double kMomentum = 0.7;
+constexpr std::size_t kLanczosSteps = 40;
+
+/// Above the relative error of a sum of distances, here and in any check.
+double sum_rounding(const Rows& rows) {
+  return static_cast<double>(rows.count + rows.dims) * 0x1p-46;
+}
 
 double length_of(const double* vector) {
   // Squares of summed distances could leave the range of a double.
@@ -20,6 +30,34 @@ double length_of(const double* vector) {
   double square = 0.0;
   for (std::size_t dim = 0; dim < kRank; ++dim) square += std::pow(vector[dim] / largest, 2);
   return largest * std::sqrt(square);
+}
+
+/// At most the largest eigenvalue, and as a rule very near it (Lanczos 1950).
+double top_ritz_value(const Dense& matrix, Random& random, Executor& executor) {
+  const std::size_t steps = std::min(kLanczosSteps, matrix.rows);
+  Dense tridiagonal(steps, steps);
+  std::vector<double> previous(matrix.rows);
+  std::vector<double> current(matrix.rows);
+  for (double& value : current) value = random.normal();
+  for (std::size_t step = 0; step < steps; ++step) {
+    const double length = kernels::length(current);
+    if (length < 1e-9) break;
+    for (double& value : current) value /= length;
+    if (step > 0) tridiagonal(step, step - 1) = tridiagonal(step - 1, step) = length;
+    for (double& value : previous) value *= -length;
+    kernels::add_product(matrix.block(), current.data(), previous.data());
+    tridiagonal(step, step) = kernels::inner(current, previous);
+    kernels::add_scaled(-tridiagonal(step, step), current, previous);
+    std::swap(previous, current);
+    executor.poll();
+  }
+  return kernels::eigenvalues(std::move(tridiagonal), executor).back();
+}
+
+bool has_eigenvalues_below(Dense matrix, double limit) {
+  for (double& value : matrix.values) value = -value;
+  for (std::size_t row = 0; row < matrix.rows; ++row) matrix(row, row) += limit;
+  return kernels::is_positive_definite(std::move(matrix));
 }
 
 /// A diagonal that exceeds the matrix, with nearly the least sum.
@@ -38,8 +76,11 @@ std::vector<double> dominating_diagonal(const Dense& matrix, Random random, Exec
       scaled(row, other) *= scales[row] * scales[other];
     }
   }
+  double factor = top_ritz_value(scaled, random, executor) * (1.0 + 1e-4);
+  if (!has_eigenvalues_below(scaled, factor))
+    factor = kernels::eigenvalues(std::move(scaled), executor).back();
   // The margin is far above the eigenvalue's error, and above what a Cholesky test asks for.
-  const double factor = kernels::eigenvalues(std::move(scaled), executor).back() * (1.0 + 1e-7);
+  factor *= 1.0 + 1e-7;
   for (double& value : diagonal) value *= factor;
   return diagonal;
 }
@@ -65,13 +106,18 @@ Dense centred(Dense distances, std::span<const double> sums, double total) {
 std::vector<double> relax(const Dense& matrix, Random& random, Executor& executor) {
   std::vector<double> vectors(matrix.rows * kRank);
   for (double& value : vectors) value = random.normal();
-  // As the matrix is positive semidefinite, no step lowers the sum.
+  // As the matrix is positive semidefinite, no plain step lowers the sum. Momentum saves half.
+  std::vector<double> ahead = vectors;
   for (int step = 0; step < kSteps; ++step) {
-    vectors = kernels::multiply(matrix, vectors);
+    const std::vector<double> before = std::exchange(vectors, kernels::multiply(matrix, ahead));
     for (std::size_t row = 0; row < matrix.rows; ++row) {
       double* vector = &vectors[row * kRank];
       const double length = length_of(vector);
       for (std::size_t dim = 0; length > 0.0 && dim < kRank; ++dim) vector[dim] /= length;
+    }
+    const double momentum = step < 2 || step + 3 >= kSteps ? 0.0 : kMomentum;
+    for (std::size_t cell = 0; cell < ahead.size(); ++cell) {
+      ahead[cell] = vectors[cell] + momentum * (vectors[cell] - before[cell]);
     }
     executor.poll();
   }
@@ -80,8 +126,7 @@ std::vector<double> relax(const Dense& matrix, Random& random, Executor& executo
 
 Bound bound_cuts(const Rows& rows, const Sums& sums, std::uint64_t seed, Executor& executor) {
   const double total = std::accumulate(sums.distances.begin(), sums.distances.end(), 0.0);
-  // Above the relative error of a sum of distances, here and in any check.
-  const double rounding = static_cast<double>(rows.count + rows.dims) * 0x1p-46;
+  const double rounding = sum_rounding(rows);
 
   // The bound loses least if every batch looks like the whole.
   std::vector<Id> order(rows.count);
@@ -114,6 +159,11 @@ Bound bound_cuts(const Rows& rows, const Sums& sums, std::uint64_t seed, Executo
   const double root = std::accumulate(roots.begin(), roots.end(), 0.0);
   bound.value = (total + root * root) / 4.0 * (1.0 + rounding);
   return bound;
+}
+
+Bound bound_by_all_pairs(const Rows& rows, const Sums& sums) {
+  const double total = std::accumulate(sums.distances.begin(), sums.distances.end(), 0.0);
+  return {total / 2.0 * (1.0 + sum_rounding(rows)), {}, {}};
 }
 
 }  // namespace lowdist::cut

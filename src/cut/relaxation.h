@@ -32,4 +32,7 @@ struct Bound {
 /// Needs rows that are not all equal. The cut only serves to make the batches alike.
 Bound bound_cuts(const Rows& rows, const Sums& sums, std::uint64_t seed, Executor& executor);
 
+/// The value of a cut with every pair across. It needs no witness.
+Bound bound_by_all_pairs(const Rows& rows, const Sums& sums);
+
 }  // namespace lowdist::cut

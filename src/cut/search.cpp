@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "cut/best_move.h"
 #include "cut/relaxation.h"
 #include "kernels/key_table.h"
 
@@ -12,7 +13,6 @@ namespace {
 
 using kernels::Dense;
 
-constexpr std::size_t kSampleRows = 1024;
 constexpr std::size_t kWaveringRowsOnASide = 256;
 constexpr std::size_t kStarts = 8;
 /// Gains below this share of a row's summed distances may be rounding.
@@ -31,9 +31,7 @@ struct SmallCut {
   void flip(std::size_t row) {
     gained += gain(row);
     signs[row] = -signs[row];
-    const double change = 2.0 * signs[row];
-    const std::span<const double> line = distances.row(row);
-    for (std::size_t other = 0; other < line.size(); ++other) field[other] += change * line[other];
+    kernels::add_scaled(2.0 * signs[row], distances.row(row), field);
   }
 
   const Dense& distances;
@@ -48,20 +46,14 @@ Signs tabu_search(SmallCut cut, std::size_t patience, double noise, Random& rand
   const std::size_t count = cut.signs.size();
   Signs best = cut.signs;
   double best_gain = 0.0;
-  std::vector<std::size_t> frozen_until(count);
+  std::vector<double> frozen_until(count);
   for (std::size_t step = 1, improved = 0; step <= improved + patience; ++step) {
-    std::size_t chosen = 0;
-    double most = -kInfinity;
     const double record = best_gain + noise - cut.gained;
-    for (std::size_t row = 0; row < count; ++row) {
-      const double gain = cut.gain(row);
-      if (gain > most && (frozen_until[row] < step || gain > record)) {
-        chosen = row;
-        most = gain;
-      }
-    }
+    const std::size_t chosen = best_move(
+        {cut.signs, cut.field.data(), frozen_until.data(), static_cast<double>(step), record});
+    const double most = cut.gain(chosen);
     cut.flip(chosen);
-    frozen_until[chosen] = step + 2 + random.below(count / 16 + 6);
+    frozen_until[chosen] = static_cast<double>(step + 2 + random.below(count / 16 + 6));
     if (most > record) {
       best = cut.signs;
       best_gain = cut.gained;
@@ -91,7 +83,8 @@ Signs cut_sample(const Dense& distances, Random& random, Executor& executor) {
           std::inner_product(direction.begin(), direction.end(), &vectors[row * kRank], 0.0);
       signs[row] = along < 0.0 ? -1.0 : 1.0;
     }
-    signs = tabu_search({distances, signs}, 500, kNoise * std::ranges::max(sums), own);
+    signs = tabu_search({distances, signs}, std::min<std::size_t>(count, 500),
+                        kNoise * std::ranges::max(sums), own);
     cuts[start] = {value_of(signs, {sums, kernels::multiply(distances, signs)}), signs};
   });
   return std::ranges::max_element(cuts)->second;
@@ -119,8 +112,8 @@ std::vector<double> gathered(const std::vector<double>& values, std::span<const 
   return chosen;
 }
 
-std::vector<Id> sample_rows(std::size_t rows, Random& random) {
-  std::vector<Id> sample(std::min(rows, kSampleRows));
+std::vector<Id> sample_rows(std::size_t rows, std::size_t most, Random& random) {
+  std::vector<Id> sample(std::min(rows, most));
   for (std::size_t index = 0; index < sample.size(); ++index) {
     sample[index] = static_cast<Id>(random.stratified(index, sample.size(), rows));
   }
@@ -146,9 +139,9 @@ Signs best_of_all(const Rows& rows, Executor& executor) {
   return best;
 }
 
-Signs first_cut(const Rows& rows, Random& random, Executor& executor) {
+Signs first_cut(const Rows& rows, std::size_t sample_size, Random& random, Executor& executor) {
   executor.stage("cutting a sample");
-  const std::vector<Id> sample = sample_rows(rows.count, random);
+  const std::vector<Id> sample = sample_rows(rows.count, sample_size, random);
   Signs sample_signs = cut_sample(distance_matrix(rows, sample, executor), random, executor);
   if (sample.size() == rows.count) return sample_signs;
 

@@ -11,7 +11,7 @@ namespace lowdist::cut {
 Signs best_of_all(const Rows& rows, Executor& executor);
 
 /// Cuts a sample well, and puts every other row on the side that the sample suggests.
-Signs first_cut(const Rows& rows, Random& random, Executor& executor);
+Signs first_cut(const Rows& rows, std::size_t sample_size, Random& random, Executor& executor);
 
 /// Moves rows across while that raises the value, and keeps `sums` up to date.
 void improve(const Rows& rows, Signs& signs, Sums& sums, Random& random, Executor& executor);

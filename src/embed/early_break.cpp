@@ -71,7 +71,9 @@ bool raise_by_sampling(const neighbors::Space& space, Gap& bar, std::uint64_t se
     farthest = true_gap(space, farthest.row, all, executor);
     last_partner = farthest.partner;
     bar = std::min(bar, farthest);
-    std::erase_if(suspects, [&](const Gap& suspect) { return !(suspect < bar); });
+    const std::size_t cleared =
+        std::erase_if(suspects, [&](const Gap& suspect) { return !(suspect < bar); });
+    if (suspects.size() > 4 * cleared && size > kFirstSample) return false;
   }
   return true;
 }

@@ -101,8 +101,8 @@ Lister::Lister(const Network& network, std::span<const Id> sites, std::size_t ty
     own_table_.emplace(*network.table(), sites, network.context().executor);
     return;
   }
-  own_index_ = build_index(network.space(), rows_of(network, sites), typical_length, network.context().run,
-                           network.context().executor);
+  own_index_ = build_index(network.space(), rows_of(network, sites), typical_length,
+                           network.context().run, network.context().executor);
   index_ = own_index_.get();
   number();
 }
@@ -133,7 +133,8 @@ std::vector<Tile> Lister::list(std::size_t length) const {
     tiles[client / kLanes].incomplete |= 1U << client % kLanes;
   }
   // Asking for all rows at once is faster, unless most are copies.
-  if (index_ == nullptr || length >= std::min(kMaxShortlist, sites_.size()) || 3 * guests_.size() < clients_.size()) {
+  if (index_ == nullptr || length >= std::min(kMaxShortlist, sites_.size()) ||
+      3 * guests_.size() < clients_.size()) {
     lengthen(tiles, [&](Id) { return length; });
     return tiles;
   }
@@ -190,10 +191,9 @@ void Lister::look_up(Listing& listing) const {
   std::vector<Entry>& entries = listing.entries;
   entries.reserve(listing.length + 1);
   const neighbors::LengthTable& table = own_table_ ? *own_table_ : *network_.table();
-  table.nearest(listing.client, listing.length + 1,
-                            listing.reach, [&](Id place, double key) {
-                              if (key < listing.reach) entries.push_back(entry_of(key, place));
-                            });
+  table.nearest(listing.client, listing.length + 1, listing.reach, [&](Id place, double key) {
+    if (key < listing.reach) entries.push_back(entry_of(key, place));
+  });
   if (entries.size() <= listing.length) return;
   std::swap(*std::ranges::max_element(entries), entries.back());
   listing.keep_first();

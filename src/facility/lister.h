@@ -40,9 +40,9 @@ class Lister {
   std::optional<neighbors::LengthTable> own_table_;
   std::unique_ptr<neighbors::Index> own_index_;
   const neighbors::Index* index_ = nullptr;  ///< Unless the network has a table.
-  std::vector<Id> sites_;    ///< For each member of the index, or each column.
-  std::vector<Id> guests_;   ///< For each client.
-  std::vector<Id> clients_;  ///< For each of the demand's rows, or kNoId.
+  std::vector<Id> sites_;                    ///< For each member of the index, or each column.
+  std::vector<Id> guests_;                   ///< For each client.
+  std::vector<Id> clients_;                  ///< For each of the demand's rows, or kNoId.
 };
 
 }  // namespace lowdist::facility

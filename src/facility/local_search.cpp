@@ -274,7 +274,8 @@ void LocalSearch::descend() {
 
 void LocalSearch::kick(std::span<const Id> sites, double enough, double eps) {
   const double centers = std::max(static_cast<double>(open_count_), 1.0);
-  const double patience = static_cast<double>(links_.size()) * std::max(kIdleSweeps, kIdleSweeps * 0.0025 / (eps + 1e-12));
+  const double patience = static_cast<double>(links_.size()) *
+                          std::max(kIdleSweeps, kIdleSweeps * 0.0025 / (eps + 1e-12));
   const double worthwhile = eps / 4.0 * cost_ / centers;
   work_ = 0;
   for (const Id site : sites) {

@@ -101,7 +101,7 @@ class LocalSearch {
 
   std::deque<Id> queue_;
   std::vector<std::uint8_t> is_queued_;
-  std::size_t work_ = 0;  ///< Links that were priced since a kick last gained.
+  std::size_t work_ = 0;   ///< Links that were priced since a kick last gained.
   Id held_ = kNoId;        ///< May not be closed.
   std::vector<Id> trail_;  ///< The sites toggled since the last kick began.
   std::vector<Relief> reliefs_;

@@ -120,7 +120,7 @@ std::vector<Id> promising_sites(const Network& network, const Relaxation& relaxa
 }
 
 Refined refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
-            Effort effort) {
+               Effort effort) {
   Refiner refiner(network, relaxation, known, effort);
   Stall stall(2, effort.eps);
   double last_gap = kInfinity;

@@ -29,6 +29,6 @@ struct Refined {
 /// Alternates the relaxation with rounding and local search on one network, until the gap is within
 /// `effort.eps`, stalls, or has had its iterations. `known` are the sites of an earlier solution.
 Refined refine(const Network& network, Relaxation& relaxation, std::span<const Id> known,
-            Effort effort);
+               Effort effort);
 
 }  // namespace lowdist::facility

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/arguments.h"
 #include "core/fail.h"
@@ -157,6 +158,18 @@ Facilities assign_to_used(PointsView points, const FacilityProblem& problem,
   }
 }
 
+/// Rounding a unit vector moves its chords by an amount that no relative margin covers when rows
+/// nearly coincide. Minkowski's inequality bounds what that does to any solution's cost.
+double less_chord_rounding(double bound, const Demand& demand) {
+  // Above the roundings of two vectors: of their lengths, or of their sines and cosines.
+  const std::size_t roundings = demand.metric == Metric::cosine ? demand.points.columns() + 8 : 32;
+  const double chord = static_cast<double>(roundings) * 0x1p-53;
+  const double weight = std::accumulate(demand.weights.begin(), demand.weights.end(), 0.0);
+  if (demand.metric == Metric::haversine) return bound - weight * (kEarthRadiusKm * chord);
+  if (demand.metric != Metric::cosine || bound <= 0.0) return bound;
+  return raised(std::max(std::sqrt(bound) - std::sqrt(weight) * chord, 0.0), 2);
+}
+
 void copy_to_equal_rows(auto& values, const neighbors::DistinctRows& distinct) {
   for (std::size_t row = 0; row < values.size(); ++row)
     values[row] = values[distinct.original_of(row)];
@@ -204,6 +217,7 @@ Facilities solve(PointsView points, const FacilityProblem& problem, double eps,
   if (!has_choice && result.cost > 0.0) {
     solution.bound = {result.cost, {Proof::sites, std::move(demand.ceilings), 0.0, {}}};
   }
+  if (has_choice) solution.bound.value = less_chord_rounding(solution.bound.value, demand);
   copy_to_equal_rows(solution.bound.witness.radii, distinct);
   copy_to_equal_rows(solution.bound.witness.batches, distinct);
   set_bound(result, solution.bound.value, std::move(solution.bound.witness));

@@ -84,7 +84,8 @@ class Neighborhoods {
 
   /// The price at which the shares sum to about `centers`, by bisection of its exponent.
   [[nodiscard]] double price_for(std::size_t centers) const {
-    const std::size_t probes = std::min(tiles_.size(), std::clamp<std::size_t>(tiles_.size() / 8, 16, 64));
+    const std::size_t probes =
+        std::min(tiles_.size(), std::clamp<std::size_t>(tiles_.size() / 8, 16, 64));
     std::vector<double> sums(probes);
     double exponent = 0.0;
     for (double step = 50.0; step > 0.04; step /= 2.0) {

@@ -151,7 +151,7 @@ class Generator {
     const double last_gap = best_.gap();
     const double gap = std::min(last_gap, 0.02);
     const auto [plan, is_spent] = refine(network, relaxation, known_sites(network),
-                             {std::max(eps_ / 2.0, gap / 4.0), iterations_});
+                                         {std::max(eps_ / 2.0, gap / 4.0), iterations_});
     take_plan(network, plan);
     const double price = relaxation.price() * network.unit();
     DualPoint point{relaxation.row_radii(), {}, price};

@@ -43,7 +43,7 @@ HWY_INLINE void key_tile(const Line* columns, std::size_t dims, const T* point, 
 }
 
 void key_table(const Line* columns, const Rows& points, std::size_t first, std::span<Line> keys,
- std::size_t lanes) {
+               std::size_t lanes) {
   if (lanes < kTableRows) std::ranges::fill(keys, Line{});
   constexpr std::size_t kPoints = kTileSums / 4;
   constexpr std::size_t kRun = 96;  // Columns that stay in the first-level cache.
@@ -53,7 +53,8 @@ void key_table(const Line* columns, const Rows& points, std::size_t first, std::
       const auto* run = top + dim;
       std::size_t line = 0;
       for (; line + kPoints <= keys.size(); line += kPoints) {
-        key_tile<kPoints>(columns + dim, dims, run + line * stride, stride, lanes, dim > 0, &keys[line]);
+        key_tile<kPoints>(columns + dim, dims, run + line * stride, stride, lanes, dim > 0,
+                          &keys[line]);
       }
       for (; line < keys.size(); ++line) {
         key_tile<1>(columns + dim, dims, run + line * stride, stride, lanes, dim > 0, &keys[line]);

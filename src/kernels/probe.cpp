@@ -49,7 +49,8 @@ constexpr auto kTakenLanes = [] {
 
 /// Writes a whole vector, with the lanes that are `taken` first.
 template <class D>
-HWY_INLINE void store_taken(hn::Vec<D> values, hn::Mask<FloatTag> taken, D tag, hn::TFromD<D>* out) {
+HWY_INLINE void store_taken(hn::Vec<D> values, hn::Mask<FloatTag> taken, D tag,
+                            hn::TFromD<D>* out) {
 #if HWY_TARGET == HWY_AVX2  // Here Highway 1.0's Compress copies a table to the stack on each call.
   const auto lanes =
       hn::LoadU(hn::Rebind<std::uint8_t, D>(), kTakenLanes[lane_bits(kFloats, taken)].data());

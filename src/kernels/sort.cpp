@@ -44,7 +44,7 @@ void sort_by_ranks(std::span<std::uint64_t> keys) {
     keys[ranks[place]] = static_cast<std::uint64_t>(given[place]) ^ kSign;
   }
   // Equal keys share a rank, and leave zeros behind them.
-  for (std::uint64_t last = 0; std::uint64_t& key : keys) key = last = std::max(last, key);
+  for (std::uint64_t last = 0; std::uint64_t & key : keys) key = last = std::max(last, key);
 }
 
 }  // namespace

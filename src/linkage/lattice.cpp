@@ -1,5 +1,6 @@
-// On a lattice every point has many equally near neighbours, and a search must see them all to break
-// the tie. But they lie at known steps, so Kruskal's algorithm can look them up, shortest first.
+// On a lattice every point has many equally near neighbours, and a search must see them all to
+// break the tie. But they lie at known steps, so Kruskal's algorithm can look them up, shortest
+// first.
 #include "linkage/lattice.h"
 
 #include <algorithm>
@@ -20,8 +21,8 @@ constexpr int kLongestKey = 36;
 /// Once no more than one in this many is outside the largest piece, searches can finish.
 constexpr std::size_t kFewOutside = 8;
 
-/// A place in the box, or a step in it, in two numberings. A step off one side of the box comes back
-/// on the other as a cell. But `wide` has room for every difference, so it tells steps apart.
+/// A place in the box, or a step in it, in two numberings. A step off one side of the box comes
+/// back on the other as a cell. But `wide` has room for every difference, so it tells steps apart.
 struct Place {
   [[nodiscard]] Place moved(const Place& stride, std::int64_t length) const {
     return {cell + length * stride.cell, wide + length * stride.wide};
@@ -47,7 +48,8 @@ std::optional<Box> box_around(const Rows& points, std::span<const Id> rows) {
     points.read(row, values.data());
     for (std::size_t dim = 0; dim < points.dims; ++dim) {
       const double value = values[dim];
-      if (std::abs(value) > 0x1p52 || value != static_cast<double>(static_cast<std::int64_t>(value)))
+      if (std::abs(value) > 0x1p52 ||
+          value != static_cast<double>(static_cast<std::int64_t>(value)))
         return std::nullopt;
       box.low[dim] = std::min(box.low[dim], value);
       high[dim] = std::max(high[dim], value);
@@ -55,7 +57,8 @@ std::optional<Box> box_around(const Rows& points, std::span<const Id> rows) {
   }
   for (std::size_t dim = 0; dim < points.dims; ++dim) {
     const double side = high[dim] - box.low[dim] + 1.0;
-    if (side * static_cast<double>(box.size.cell) > static_cast<double>(kMostCellsPerRow * rows.size()))
+    if (side * static_cast<double>(box.size.cell) >
+        static_cast<double>(kMostCellsPerRow * rows.size()))
       return std::nullopt;
     box.strides.push_back(box.size);
     box.size.cell *= box.sides.emplace_back(static_cast<std::int64_t>(side));
@@ -66,14 +69,15 @@ std::optional<Box> box_around(const Rows& points, std::span<const Id> rows) {
 
 /// Adds each step with this `key` in the columns from `first` on, after a `start` in earlier ones.
 void list_steps(const Box& box, Norm norm, int key, std::size_t first, Place start,
- std::vector<Place>& steps, std::size_t most) {
+                std::vector<Place>& steps, std::size_t most) {
   if (key == 0) return steps.push_back(start);
   for (std::size_t dim = first; dim < box.sides.size() && steps.size() <= most; ++dim) {
     for (int length = 1; length < box.sides[dim]; ++length) {
       const int rest = key - (norm == Norm::l2 ? length * length : length);
       if (rest < 0) break;
       for (const int signed_length : {length, -length}) {
-        list_steps(box, norm, rest, dim + 1, start.moved(box.strides[dim], signed_length), steps, most);
+        list_steps(box, norm, rest, dim + 1, start.moved(box.strides[dim], signed_length), steps,
+                   most);
       }
     }
   }
@@ -96,7 +100,8 @@ class StepKruskal {
       places_[point] = space.points().visit(rows[point], [&](const auto* values) {
         Place place;
         for (std::size_t dim = 0; dim < box.low.size(); ++dim) {
-          place = place.moved(box.strides[dim], static_cast<std::int64_t>(values[dim] - box.low[dim]));
+          place =
+              place.moved(box.strides[dim], static_cast<std::int64_t>(values[dim] - box.low[dim]));
         }
         return place;
       });

@@ -1,6 +1,7 @@
 #include "lowdist/distortion.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <mutex>
 #include <numeric>
@@ -8,6 +9,7 @@
 
 #include "core/fail.h"
 #include "core/random.h"
+#include "kernels/sort.h"
 #include "reduce/pair_keys.h"
 #include "reduce/sample.h"
 
@@ -83,18 +85,19 @@ class Nearest {
 
   /// The rows must come in ascending order.
   void offer(const Entry& entry) {
-    if (entries_.size() == kNeighbors) {
-      if (entry.here >= entries_.back().here) return;
-      entries_.pop_back();
-    }
-    const auto is_farther = [&](const Entry& listed) { return listed.here > entry.here; };
-    entries_.insert(std::find_if(entries_.begin(), entries_.end(), is_farther), entry);
+    if (size_ == kNeighbors && entry.here >= entries_.back().here) return;
+    size_ = std::min(size_ + 1, kNeighbors);
+    std::size_t place = size_ - 1;
+    for (; place > 0 && entries_[place - 1].here > entry.here; --place)
+      entries_[place] = entries_[place - 1];
+    entries_[place] = entry;
   }
 
-  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] std::span<const Entry> entries() const { return {entries_.data(), size_}; }
 
  private:
-  std::vector<Entry> entries_;
+  std::array<Entry, kNeighbors> entries_{};
+  std::size_t size_ = 0;
 };
 
 /// Distances are in each PairKeys's own unit until the report is written.
@@ -107,10 +110,12 @@ class Comparison {
         shift_(before.exponent() - after.exponent()),
         empty_{std::ldexp(1 - eps, -shift_), std::ldexp(1 + eps, -shift_)} {}
 
-  [[nodiscard]] double true_ratio(double ratio) const { return std::ldexp(ratio, shift_); }
+  [[nodiscard]] double true_ratio(double ratio) const {
+    return shift_ == 0 ? ratio : std::ldexp(ratio, shift_);
+  }
 
   /// Also lists their ratios.
-  Tally some_pairs(std::span<const std::array<Id, 2>> pairs, std::vector<double>& ratios) {
+  Tally some_pairs(std::span<const std::array<Id, 2>> pairs, std::vector<std::uint64_t>& ratios) {
     std::vector<std::array<double, 2>> lengths(pairs.size());
     executor_.for_each(pairs.size(), 64, [&](std::size_t index) {
       const auto [first, second] = pairs[index];
@@ -121,23 +126,28 @@ class Comparison {
     for (std::size_t index = 0; index < pairs.size(); ++index) {
       const auto [before, after] = lengths[index];
       tally.add(before, after, pairs[index][0], pairs[index][1]);
-      if (before > 0) ratios.push_back(true_ratio(after / before));
+      if (before > 0) ratios.push_back(std::bit_cast<std::uint64_t>(after / before));
     }
-    std::sort(ratios.begin(), ratios.end());
     return tally;
   }
 
-  Tally all_pairs() {
+  /// Lists their ratios too, if asked.
+  Tally all_pairs(std::vector<std::uint64_t>* ratios) {
     executor_.stage("checking all pairs");
     Tally total = empty_;
     const auto check_block = [&](std::size_t begin, std::size_t end) {
       std::vector<Id> lanes(end - begin);
       std::iota(lanes.begin(), lanes.end(), begin);
       Tally tally = empty_;
+      std::vector<std::uint64_t> own;
       sweep(lanes, begin, [&](std::size_t lane, Id row, double before, double after) {
-        if (lanes[lane] < row) tally.add(before, after, lanes[lane], row);
+        if (lanes[lane] >= row) return;
+        tally.add(before, after, lanes[lane], row);
+        if (ratios != nullptr && before > 0)
+          own.push_back(std::bit_cast<std::uint64_t>(after / before));
       });
       const std::lock_guard lock(mutex_);
+      if (ratios != nullptr) ratios->insert(ratios->end(), own.begin(), own.end());
       total.merge(tally);
     };
     executor_.for_tracked_blocks(before_.rows(), kTableRows, 1.0, check_block);
@@ -215,14 +225,8 @@ class Comparison {
 
 bool has_few_pairs(std::size_t rows) { return rows * (rows - 1) / 2 <= kRandomPairs; }
 
-std::vector<std::array<Id, 2>> pairs_to_list(std::size_t rows, Random random) {
+std::vector<std::array<Id, 2>> random_pairs(std::size_t rows, Random random) {
   std::vector<std::array<Id, 2>> pairs;
-  if (has_few_pairs(rows)) {
-    for (Id second = 1; second < rows; ++second) {
-      for (Id first = 0; first < second; ++first) pairs.push_back({first, second});
-    }
-    return pairs;
-  }
   while (pairs.size() < kRandomPairs) {
     const std::size_t first = random.below(rows);
     const std::size_t second = (first + 1 + random.below(rows - 1)) % rows;
@@ -248,11 +252,20 @@ Distortion distortion(const DenseOrSparse& points, const DenseOrSparse& images,
   Comparison comparison(*before, *after, options.eps, executor);
   Distortion report;
   report.exact = has_few_pairs(rows) || options.all_pairs.value_or(rows <= kAllPairsRows);
-  Tally tally = comparison.some_pairs(pairs_to_list(rows, {options.run.seed, 0}), report.ratios);
+  // Doubles that are not negative sort as their bits do.
+  std::vector<std::uint64_t> ratios;
+  Tally tally = has_few_pairs(rows)
+                    ? comparison.all_pairs(&ratios)
+                    : comparison.some_pairs(random_pairs(rows, {options.run.seed, 0}), ratios);
+  kernels::sort(ratios);
+  report.ratios.resize(ratios.size());
+  std::ranges::transform(ratios, report.ratios.begin(), [&](std::uint64_t bits) {
+    return comparison.true_ratio(std::bit_cast<double>(bits));
+  });
   const auto near =
       comparison.surroundings(reduce::sample_of(rows, kAnchors, {options.run.seed, 1}));
   if (!report.exact) tally.widen(near.all);
-  if (report.exact && !has_few_pairs(rows)) tally = comparison.all_pairs();
+  if (report.exact && !has_few_pairs(rows)) tally = comparison.all_pairs(nullptr);
 
   if (tally.has_extremes()) {
     report.min_ratio = comparison.true_ratio(tally.least);

@@ -142,7 +142,7 @@ double lifted_cost(const Task& task, PointsView points, const neighbors::Space& 
              cost_of_groups(rows, found, executor);
     }
     default:
-      return 1 / cut_value(points, max_cut(images, run).labels, run);
+      return 1 / cut_value(points, max_cut(images, {.run = run}).labels, run);
   }
 }
 

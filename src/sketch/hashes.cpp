@@ -158,8 +158,9 @@ void Hashes::hash(const Rows& rows, std::span<const Id> ids, std::int64_t* value
   };
   if (options_.family == Family::hyperplane) {
     // A double's bits, unlike a comparison, are turned into 0 and 1 by the baseline's vectors.
-    std::transform(products.begin(), products.begin() + ids.size() * count(), values,
-                   [](double product) { return std::bit_cast<std::uint64_t>(0.0 - product) >> 63; });
+    std::transform(
+        products.begin(), products.begin() + ids.size() * count(), values,
+        [](double product) { return std::bit_cast<std::uint64_t>(0.0 - product) >> 63; });
   } else if (options_.family == Family::cross_polytope) {
     fill([&](std::size_t cell, double) { return signed_axis(&products[cell * dim], dim); });
   } else {

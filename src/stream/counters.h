@@ -10,6 +10,8 @@ namespace lowdist::stream {
 
 using Wide = __uint128_t;
 
+inline double signed_value(Wide sum) { return static_cast<double>(static_cast<__int128_t>(sum)); }
+
 /// The number of counters of each type, from which the parts of a sketch take their places.
 struct Layout {
   std::size_t sums = 0;

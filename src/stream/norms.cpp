@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "stream/cauchy_buckets.h"
 #include "stream/tables.h"
 
 namespace lowdist::stream {
@@ -19,15 +20,17 @@ struct SquaresPlan : Plan {
   SquareSums table;
 };
 
-struct StablePlan : Plan {
-  StablePlan(const Options& options, double p)
-      : Plan(Kind::norm, options, {{"p", p}}), table(*this, p, options.eps, failure()) {
+template <class Table>
+struct WidePlan : Plan {
+  template <class... Shape>
+  WidePlan(const Options& options, double p, Shape... shape)
+      : Plan(Kind::norm, options, {{"p", p}}), table(*this, shape..., options.eps, failure()) {
     cost = table.cost();
   }
 
   void add(Batch batch, Counters& counters) const override { table.add(batch, counters); }
 
-  StableSums table;
+  Table table;
 };
 
 struct DistinctPlan : Plan {
@@ -50,7 +53,8 @@ std::shared_ptr<const Plan> norm_plan(const Options& options, double p) {
         p);
   }
   if (p == 2.0) return std::make_shared<SquaresPlan>(options);
-  return std::make_shared<StablePlan>(options, p);
+  if (p == 1.0) return std::make_shared<WidePlan<CauchyBuckets>>(options, p);
+  return std::make_shared<WidePlan<StableSums>>(options, p, p);
 }
 
 std::shared_ptr<const Plan> distinct_plan(const Options& options) {
@@ -67,8 +71,10 @@ Estimate Norm::estimate() const {
     const SquareSums& table = plan<SquaresPlan>().table;
     return scaled(table.norm(table.squares(counters(), {})), unit);
   }
-  const StableSums& table = plan<StablePlan>().table;
-  const Estimate found = scaled(table.norm(counters().wide), unit);
+  const Estimate found =
+      scaled(p == 1.0 ? plan<WidePlan<CauchyBuckets>>().table.norm(counters().wide)
+                      : plan<WidePlan<StableSums>>().table.norm(counters().wide),
+             unit);
   const double least = p <= 1.0 ? std::abs(total()) : 0.0;
   return {std::max(found.value, least), std::max(found.lower, least), std::max(found.upper, least)};
 }

@@ -19,8 +19,6 @@ Estimate between(double lower, double upper) {
   return {std::sqrt(lower * upper), lower, upper};
 }
 
-double signed_value(Wide sum) { return static_cast<double>(static_cast<__int128_t>(sum)); }
-
 /// The numbers of the coarse cells that hold points.
 std::vector<std::size_t> filled_cells(const PointsPlan& plan, const Counters& counters) {
   counters.check_range();
@@ -52,7 +50,7 @@ class MassDifference {
   }
 
   double operator[](std::size_t index) const { return signed_value(sums_[index]) * scale_; }
-  [[nodiscard]] Estimate norm(const StableSums& table) const {
+  [[nodiscard]] Estimate norm(const CauchyBuckets& table) const {
     return scaled(table.norm(sums_), scale_);
   }
 

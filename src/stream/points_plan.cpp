@@ -52,7 +52,7 @@ PointsPlan::PointsPlan(const Options& options, int levels, std::span<const doubl
   first_mass = layout.take(&Layout::wide, corners);
   first_moment = layout.take(&Layout::wide, dims);
   first_cell = layout.take(&Layout::sums, corners);
-  fine_masses.emplace(*this, 1.0, options.eps, failure());
+  fine_masses.emplace(*this, options.eps, failure());
 
   for (int level = -1; level < coarse; ++level) {
     taken_cells.emplace_back(*this, Occupancy::Of::nonzero_counts, options.eps / 2,
@@ -144,7 +144,7 @@ void PointsPlan::add_masses(std::span<const Corner> cells, std::span<const std::
         const std::int64_t mass = (std::exchange(previous, next) - next) * counts[row];
         if (level == coarse) {
           counters.wide[first_mass + index_of(corner)] += static_cast<Wide>(mass);
-        } else {
+        } else if (mass != 0) {
           names.push_back(name_of(corner, level));
           masses.push_back(mass);
         }
@@ -152,7 +152,7 @@ void PointsPlan::add_masses(std::span<const Corner> cells, std::span<const std::
       }
     }
   }
-  fine_masses->add(Condensed({names, masses}).batch(), counters);
+  fine_masses->add({names, masses}, counters);
 }
 
 void PointsPlan::add_parities(std::span<const double> rows, std::span<const std::int64_t> counts,

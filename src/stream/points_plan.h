@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sketch/shifted_grid.h"
+#include "stream/cauchy_buckets.h"
 #include "stream/tables.h"
 
 namespace lowdist::stream {
@@ -51,7 +52,7 @@ class PointsPlan : public Plan {
   std::size_t first_mass;    ///< For each corner, its spread counts times the side.
   std::size_t first_cell;    ///< For each cell, its count.
   std::size_t first_moment;  ///< For each column, the counts times the coordinates.
-  std::optional<StableSums> fine_masses;  ///< Of the corners of all finer levels together.
+  std::optional<CauchyBuckets> fine_masses;  ///< Of the corners of all finer levels together.
   /// For the points themselves, and then by level up to `coarse`.
   std::vector<Occupancy> taken_cells;
   std::optional<Occupancy> odd_points;

@@ -25,13 +25,6 @@ double crossing(double low, double high, const Test& is_below) {
   return low;
 }
 
-/// The deviations on either side of a nearly normal estimate. The excess covers its skew.
-double normal_reach(double failure) {
-  return 1.05 * crossing(0.0, 10.0, [=](double reach) {
-           return std::erfc(reach / std::numbers::sqrt2) > failure;
-         });
-}
-
 /// Weighs the memory, which more rows may save, against the time of an update.
 std::size_t rows_for_median(double failure) {
   const auto price = [=](std::size_t rows) {
@@ -44,9 +37,9 @@ std::size_t rows_for_median(double failure) {
 
 /// The median of |X| for a standard p-stable X, and the density of ln |X| there.
 struct StableLaw {
-  double p = 1.0;
-  double median = 1.0;
-  double density = std::numbers::inv_pi;
+  double p = 0.0;
+  double median = 0.0;
+  double density = 0.0;
 };
 
 /// Given its angle, |X| is a power of an exponential variable, which leaves one integral.
@@ -70,7 +63,6 @@ StableLaw integrate_stable_law(double p) {
 StableLaw stable_law(double p) {
   // The integral takes longer than a small sketch's whole life.
   thread_local StableLaw last;
-  if (p == 1.0) return {};
   if (last.p != p) last = integrate_stable_law(p);
   return last;
 }
@@ -85,6 +77,13 @@ double cell_chance(std::size_t level, std::size_t width) {
 
 sketch::KeyHash table_hash(const Plan& plan, std::size_t number) {
   return {plan.options.seed, (plan.layout.bytes() << 8) + number};
+}
+
+// The excess covers the estimate's skew.
+double normal_reach(double failure) {
+  return 1.05 * crossing(0.0, 10.0, [=](double reach) {
+           return std::erfc(reach / std::numbers::sqrt2) > failure;
+         });
 }
 
 double row_failure(std::size_t rows, double failure) {
@@ -172,9 +171,8 @@ void StableSums::add(Batch batch, Counters& counters) const {
 
 Estimate StableSums::norm(std::span<const Wide> wide) const {
   std::vector<double> sizes(size_);
-  std::ranges::transform(wide.subspan(first_, size_), sizes.begin(), [](Wide sum) {
-    return std::abs(static_cast<double>(static_cast<__int128_t>(sum)));
-  });
+  std::ranges::transform(wide.subspan(first_, size_), sizes.begin(),
+                         [](Wide sum) { return std::abs(signed_value(sum)); });
   std::ranges::sort(sizes);
   const std::size_t half = size_ / 2;
   const std::size_t ranks =

@@ -12,6 +12,9 @@ namespace lowdist::stream {
 /// A hash that no other table of the plan has, for the table that has just taken its counters.
 sketch::KeyHash table_hash(const Plan& plan, std::size_t number = 0);
 
+/// The deviations on either side of a nearly normal estimate.
+double normal_reach(double failure);
+
 /// The greatest chance of failure in one of an odd number of rows at which most rows fail with no
 /// more than the chance `failure`.
 double row_failure(std::size_t rows, double failure);
@@ -59,14 +62,13 @@ class SquareSums : public SignedRows {
   double spread_;  ///< The relative error of the median sum of squares.
 };
 
-/// The lp norm, from the order statistics of sums of p-stable variables.
+/// The lp norm for a p other than 1 and 2, from the order statistics of sums of p-stable variables.
 class StableSums {
  public:
   StableSums(Plan& plan, double p, double eps, double failure);
 
-  [[nodiscard]] std::size_t cost() const { return size_ / (p_ == 1.0 ? 8 : 2); }
+  [[nodiscard]] std::size_t cost() const { return size_ / 2; }
   void add(Batch batch, Counters& counters) const;
-  /// From all of a sketch's wide counters, or a linear combination of those of several.
   [[nodiscard]] Estimate norm(std::span<const Wide> wide) const;
 
  private:

@@ -232,6 +232,87 @@ HWY_INLINE Floats binary_power(Floats x) {
          polynomial(rest, 1.0F, 0.6931472F, 0.2402265F, 0.05550411F, 0.009618129F, 0.001333356F);
 }
 
+/// Between the counters from which a key's variables are scrambled.
+constexpr std::uint32_t kDrawStep = 0x9E3779B9;
+
+HWY_INLINE Bits scrambled(Bits x, Bits twist) {
+  x = (x ^ hn::ShiftRight<16>(x)) * hn::Set(kBits, 0x21F0AAADU) + twist;
+  x = (x ^ hn::ShiftRight<15>(x)) * hn::Set(kBits, 0x735A2D97U);
+  return x ^ hn::ShiftRight<15>(x);
+}
+
+/// Negated where bit `Bit` is set.
+template <int Bit>
+HWY_INLINE Floats signed_by(Bits drawn, Floats magnitude) {
+  return hn::Xor(magnitude, hn::BitCast(kFloats, hn::ShiftLeft<31>(hn::ShiftRight<Bit>(drawn))));
+}
+
+/// The buckets of a piece's keys, and the seeds of their variables.
+struct CauchyPiece {
+  HWY_INLINE CauchyPiece(Batch piece, sketch::KeyHash hash, std::uint32_t width) {
+    for (std::size_t index = 0; index < piece.size(); ++index) {
+      const std::uint64_t hashed = hash(piece.keys[index]);
+      const std::uint64_t more = mix_bits(hashed);
+      buckets[index] = static_cast<std::uint32_t>(bucket_of(hashed, width));
+      starts[index] = static_cast<std::uint32_t>(hashed);
+      twists[index] = static_cast<std::uint32_t>(more);
+      offsets[index] =
+          (static_cast<float>(static_cast<std::int32_t>(more >> 41)) + 0.5F) * 0x1p-23F;
+    }
+  }
+
+  /// Writes one pair's variables for the keys from `index` on.
+  HWY_INLINE void draw(std::size_t index, std::size_t pair, float* first, float* second) const {
+    const Bits step = hn::Set(kBits, static_cast<std::uint32_t>(pair) * kDrawStep);
+    const Bits drawn =
+        scrambled(hn::Load(kBits, starts + index) + step, hn::Load(kBits, twists + index));
+    // An angle of up to an eighth of a turn resolves both tails. The offset adds to its bits.
+    const Floats whole = hn::ConvertTo(kFloats, hn::BitCast(kInts, hn::ShiftRight<3>(drawn)));
+    const Floats angle = (whole + hn::Load(kFloats, offsets + index)) * all(0x1p-30F);
+    const Floats sine = quarter_sine(angle);
+    const Floats cosine = quarter_sine(all(1.0F) - angle);
+    const Floats unit = all(1 << kCauchyFractionBits);
+    const Floats small = sine / cosine * unit;
+    const Floats large = hn::Min(cosine / sine * unit, all(0x1p62F));
+    const auto swapped = hn::RebindMask(kFloats, hn::TestBit(drawn, hn::Set(kBits, 4)));
+    hn::Store(signed_by<0>(drawn, hn::IfThenElse(swapped, large, small)), kFloats, first + index);
+    hn::Store(signed_by<1>(drawn, hn::IfThenElse(swapped, small, large)), kFloats, second + index);
+  }
+
+  alignas(64) std::uint32_t buckets[kPiece + 8] = {};
+  alignas(64) std::uint32_t starts[kPiece] = {};
+  alignas(64) std::uint32_t twists[kPiece] = {};
+  alignas(64) float offsets[kPiece] = {};
+};
+
+void cauchy_loop(Batch batch, sketch::KeyHash hash, std::uint32_t width, std::size_t pairs,
+                 Wide* sums) {
+  for_pieces(batch, [=](Batch piece) HWY_ATTR {
+    const CauchyPiece ready(piece, hash, width);
+    alignas(64) float values[2 * kCauchyPairs][kPiece + 16];  // Padded against cache conflicts.
+    for (std::size_t first = 0; first < pairs; first += kCauchyPairs) {
+      for (std::size_t pair = 0; pair < kCauchyPairs; ++pair) {
+        for (std::size_t index = 0; index < piece.size(); index += hn::Lanes(kFloats)) {
+          ready.draw(index, first + pair, values[2 * pair], values[2 * pair + 1]);
+        }
+      }
+      const auto bucket = [&](std::size_t index) {
+        return sums + 2 * (ready.buckets[index] * pairs + first);
+      };
+      for (std::size_t index = 0; index < piece.size(); ++index) {
+        const Wide* later = bucket(index + 8);
+        Wide* own = bucket(index);
+        const __int128_t count = piece.counts[index];
+#pragma GCC unroll 16
+        for (std::size_t sum = 0; sum < 2 * kCauchyPairs; ++sum) {
+          if (sum % 4 == 0) __builtin_prefetch(later + sum);
+          own[sum] += static_cast<Wide>(count * static_cast<std::int64_t>(values[sum][index]));
+        }
+      }
+    }
+  });
+}
+
 /// Random bits for each of a key's sums.
 struct Draws {
   explicit Draws(std::uint64_t hash)
@@ -240,10 +321,7 @@ struct Draws {
         offset((static_cast<float>(mix_bits(hash) >> 41) + 0.5F) * 0x1p-23F) {}
 
   [[nodiscard]] HWY_INLINE Bits bits(Bits steps) const {
-    Bits x = steps + hn::Set(kBits, start);
-    x = (x ^ hn::ShiftRight<16>(x)) * hn::Set(kBits, 0x21F0AAADU) + hn::Set(kBits, twist);
-    x = (x ^ hn::ShiftRight<15>(x)) * hn::Set(kBits, 0x735A2D97U);
-    return x ^ hn::ShiftRight<15>(x);
+    return scrambled(steps + hn::Set(kBits, start), hn::Set(kBits, twist));
   }
 
   /// In (0, 1]. The offset resolves the smallest values, and so the tails, to 2^-55.
@@ -274,20 +352,16 @@ HWY_INLINE Floats stable_magnitude(float p, Floats u, Floats w) {
 
 /// Writes the variables of one key and tile. Those that fit go to `narrow`, which is 0 for the
 /// others. Returns whether all fit.
-template <bool Cauchy>
 HWY_INLINE bool draw_tile(const Draws& angles, const Draws& radii, float p, std::size_t first,
                           float* values, std::int32_t* narrow) {
-  constexpr std::uint32_t kStep = 0x9E3779B9;
-  const Bits lanes = hn::Iota(kBits, 0) * hn::Set(kBits, kStep);
+  const Bits lanes = hn::Iota(kBits, 0) * hn::Set(kBits, kDrawStep);
   Floats largest = hn::Zero(kFloats);
   for (std::size_t lane = 0; lane < kStableTile; lane += hn::Lanes(kFloats)) {
-    const Bits steps = lanes + hn::Set(kBits, static_cast<std::uint32_t>(first + lane) * kStep);
+    const Bits steps = lanes + hn::Set(kBits, static_cast<std::uint32_t>(first + lane) * kDrawStep);
     const Bits drawn = angles.bits(steps);
     const Floats u = angles.uniform(drawn);
-    const Floats magnitude =
-        Cauchy ? quarter_sine(all(1.0F) - u) / quarter_sine(u) * all(1 << kStableFractionBits)
-               : stable_magnitude(p, u, radii.uniform(radii.bits(steps)));
-    const Floats value = hn::Xor(magnitude, hn::BitCast(kFloats, hn::ShiftLeft<31>(drawn)));
+    const Floats magnitude = stable_magnitude(p, u, radii.uniform(radii.bits(steps)));
+    const Floats value = signed_by<0>(drawn, magnitude);
     largest = hn::Max(largest, magnitude);
     hn::Store(value, kFloats, values + lane);
     const Floats fitting = hn::IfThenElseZero(magnitude < all(0x1p31F), value);
@@ -297,7 +371,6 @@ HWY_INLINE bool draw_tile(const Draws& angles, const Draws& radii, float p, std:
 }
 
 /// A piece's products of 31 and 24 bits add up within 64 bits.
-template <bool Cauchy>
 void stable_piece(Batch batch, const std::vector<Draws>& draws, float p, std::span<Wide> sums) {
   for (std::size_t first = 0; first < sums.size(); first += kStableTile) {
     alignas(64) std::int64_t partial[kStableTile] = {};
@@ -307,7 +380,7 @@ void stable_piece(Batch batch, const std::vector<Draws>& draws, float p, std::sp
       const std::int64_t count = batch.counts[index];
       if (count == 0) continue;
       const bool all_fit =
-          draw_tile<Cauchy>(draws[2 * index], draws[2 * index + 1], p, first, values, narrow);
+          draw_tile(draws[2 * index], draws[2 * index + 1], p, first, values, narrow);
       const bool is_small = std::abs(count) < (1 << 24);
       const auto factor = static_cast<std::int32_t>(is_small ? count : 0);
       for (std::size_t lane = 0; lane < kStableTile; ++lane) {
@@ -335,7 +408,7 @@ void stable_loop(Batch batch, sketch::KeyHash hash, float p, std::span<Wide> sum
       draws.emplace_back(hash(key));
       draws.emplace_back(hash(hash(key)));
     }
-    (p == 1.0F ? stable_piece<true> : stable_piece<false>)(piece, draws, p, sums);
+    stable_piece(piece, draws, p, sums);
   });
 }
 
@@ -351,6 +424,7 @@ HWY_EXPORT(signed_loop);
 HWY_EXPORT(key_bits_loop);
 HWY_EXPORT(marks_loop);
 HWY_EXPORT(parities_loop);
+HWY_EXPORT(cauchy_loop);
 HWY_EXPORT(stable_loop);
 
 CountSum sum_counts(std::span<const std::int64_t> counts) {
@@ -374,6 +448,11 @@ void add_parities(Batch batch, const sketch::KeyHash& hash, std::size_t width,
 void add_key_bits(Batch batch, const sketch::KeyHash& hash, std::size_t width, std::size_t bits,
                   std::uint64_t* sums) {
   HWY_DYNAMIC_DISPATCH(key_bits_loop)(batch, hash, width, bits, sums);
+}
+
+void add_cauchy(Batch batch, const sketch::KeyHash& hash, std::size_t width, std::size_t pairs,
+                Wide* sums) {
+  HWY_DYNAMIC_DISPATCH(cauchy_loop)(batch, hash, width, pairs, sums);
 }
 
 void add_stable(Batch batch, const sketch::KeyHash& hash, float p, std::span<Wide> sums) {

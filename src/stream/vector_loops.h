@@ -45,6 +45,15 @@ void add_parities(Batch batch, const sketch::KeyHash& hash, std::size_t width,
 void add_key_bits(Batch batch, const sketch::KeyHash& hash, std::size_t width, std::size_t bits,
                   std::uint64_t* sums);
 
+inline constexpr std::size_t kCauchyPairs = 8;
+inline constexpr int kCauchyFractionBits = 24;
+
+/// Each of `width` buckets has `pairs` pairs of sums, a multiple of kCauchyPairs. Adds to each pair
+/// of a key's bucket its count times a Cauchy variable and times its reciprocal, in fixed point and
+/// with independent signs.
+void add_cauchy(Batch batch, const sketch::KeyHash& hash, std::size_t width, std::size_t pairs,
+                Wide* sums);
+
 inline constexpr std::size_t kStableTile = 64;
 inline constexpr int kStableFractionBits = 16;
 

@@ -41,6 +41,18 @@ TEST(Executor, AThrowingCallbackStopsEveryThreadAndLeavesItUsable) {
   }
 }
 
+TEST(Sort, OrdersShortListsWithTies) {
+  Random random(0, 0);
+  for (std::size_t size = 0; size < 140; ++size) {
+    std::vector<std::uint64_t> keys(size);
+    for (std::uint64_t& key : keys) key = random.bits() << (size % 2 == 0 ? 61 : 0);
+    std::vector<std::uint64_t> expected = keys;
+    std::ranges::sort(expected);
+    kernels::sort(keys);
+    ASSERT_EQ(keys, expected);
+  }
+}
+
 TEST(Sort, OrdersWideKeysWithManyTies) {
   Random random(0, 0);
   Buffer<kernels::WideKey> keys(100000);

@@ -73,6 +73,21 @@ TEST_P(Hausdorffs, TiesGoToTheLowestRowsAtAnyThreadCount) {
   }
 }
 
+TEST(Hausdorff, SamplingFindsThePairThatTheIndexFinds) {
+  for (const Metric metric : {Metric::euclidean, Metric::chebyshev, Metric::cosine}) {
+    for (const inputs::PointSet& set : inputs::awkward(500, 17, metric)) {
+      SCOPED_TRACE(fmt::format("{}, {}", set.name, metric_name(metric)));
+      const PointsView a = set.slice(0, set.rows / 3);
+      const PointsView b = set.slice(a.rows(), set.rows - a.rows());
+      const auto answer = [&](Search search) {
+        const Hausdorff found = hausdorff(a, b, {metric, false, 100, {.search = search}});
+        return std::tuple(found.distance, found.a_row, found.b_row);
+      };
+      EXPECT_EQ(answer(Search::automatic), answer(Search::screen));
+    }
+  }
+}
+
 TEST_P(Hausdorffs, TheNearestSetsAreThoseOfEveryComparison) {
   for (const Metric metric : inputs::kMetrics) {
     const std::size_t columns = metric == Metric::manhattan ? 70 : 2;

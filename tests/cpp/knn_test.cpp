@@ -70,6 +70,12 @@ TEST_P(Knn, EqualsAFullSortOnAwkwardInputs) {
   }
 }
 
+TEST_P(Knn, EqualsAFullSortFromATable) {
+  for (const PointSet& set : inputs::awkward(45, inputs::kTabledColumns, Metric::euclidean)) {
+    expect_right(set, Metric::euclidean, {1, 30});
+  }
+}
+
 TEST(Knn, EqualsAFullSortForLongListsAndManyCells) {
   expect_right(inputs::gaussian(800, 4), Metric::euclidean, {300, 639});
   expect_right(inputs::gaussian(1600, 14), Metric::euclidean, {20});

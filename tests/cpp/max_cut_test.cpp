@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "support/inputs.h"
+#include "support/oracle.h"
 
 namespace lowdist {
 namespace {
@@ -95,10 +97,28 @@ TEST_P(MaxCutKernels, AwkwardInputsGetTrueValuesAndBounds) {
   }
 }
 
+TEST(MaxCut, WithoutTheRelaxationTheCutIsNearlyAsLargeAndBoundedByAllPairs) {
+  for (const PointSet& points : {inputs::gaussian(300, 17), inputs::clusters(300, 2, 5, 6.0)}) {
+    const MaxCut quick = max_cut(points.view(), {.bound = false});
+    EXPECT_GT(quick.value, 0.99 * max_cut(points.view()).value);
+    double all_pairs = 0.0;
+    for (const auto& row : oracle::distances(points.view(), points.view(), Metric::euclidean)) {
+      all_pairs += std::accumulate(row.begin(), row.end(), 0.0) / 2.0;
+    }
+    EXPECT_NEAR(quick.upper_bound, all_pairs, 1e-10 * all_pairs);
+    EXPECT_NO_THROW(verify(quick, points.view()));
+    MaxCut lowered = quick;
+    lowered.upper_bound *= 0.999;
+    lowered.ratio *= 0.999;
+    EXPECT_PRED_FORMAT2(IsSubstring, "is proved",
+                        error_of([&] { verify(lowered, points.view()); }));
+  }
+}
+
 TEST(MaxCut, SeveralBatchesGiveOneAnswerOnAnyThreadCount) {
   const PointSet points = inputs::clusters(1100, 2, 5, 6.0);
-  const MaxCut cut = max_cut(points.view(), {.threads = 1});
-  const MaxCut again = max_cut(points.view(), {.threads = 3});
+  const MaxCut cut = max_cut(points.view(), {.run = {.threads = 1}});
+  const MaxCut again = max_cut(points.view(), {.run = {.threads = 3}});
   EXPECT_EQ(std::ranges::max(cut.batches), 1);
   EXPECT_EQ(cut.labels, again.labels);
   EXPECT_EQ(cut.upper_bound, again.upper_bound);

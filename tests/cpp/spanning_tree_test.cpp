@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "linkage/hamming_groups.h"
+#include "linkage/lattice.h"
 #include "neighbors/distinct.h"
 #include "neighbors/space.h"
 #include "support/inputs.h"
@@ -56,6 +57,14 @@ TEST_P(Tree, HeightsEqualPrimsOnAwkwardInputs) {
   }
 }
 
+TEST_P(Tree, HeightsEqualPrimsFromATable) {
+  for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+    for (const PointSet& set : inputs::awkward(45, inputs::kTabledColumns, metric)) {
+      expect_minimum(set, metric, {1, 4});
+    }
+  }
+}
+
 TEST_P(Tree, HeightsEqualPrimsAtEverySmallSize) {
   for (std::int64_t rows = 1; rows <= 34; ++rows) {
     expect_minimum(inputs::gaussian(rows, 1 + rows % 9, rows), Metric::euclidean, {1, rows});
@@ -91,6 +100,26 @@ TEST_P(Tree, TiesBreakByRowForEverySearchSeedAndThreadCount) {
           EXPECT_EQ(spanning_tree(set.view(), {metric, 0.0, min_samples, run}).edges, edges);
         }
       }
+    }
+  }
+}
+
+TEST(Tree, LookingUpALatticeGivesKruskalsEdges) {
+  for (const Metric metric : {Metric::euclidean, Metric::manhattan}) {
+    for (const auto& [columns, levels, stragglers] :
+         {std::tuple{1, 200, 0}, {2, 20, 0}, {2, 18, 3}, {3, 9, 0}, {4, 5, 0}, {9, 2, 0}}) {
+      PointSet set = inputs::grid(400, columns, levels);
+      for (int row = 0; row < stragglers; ++row) set.at(row, 0) = 65.0 + 47.0 * row;
+      SCOPED_TRACE(fmt::format("{}, {}, {} stragglers", set.name, metric_name(metric), stragglers));
+      Executor executor({});
+      const neighbors::Space space(set.view(), std::nullopt, metric, executor);
+      const neighbors::DistinctRows distinct(space.points(), executor);
+      std::vector<PackedEdge> edges(distinct.originals().size() - 1);
+      EXPECT_TRUE(lattice::connect_by_steps(space, distinct.originals(), edges, {}, executor));
+
+      const oracle::Table distances = oracle::distances(set.view(), set.view(), metric);
+      EXPECT_EQ(spanning_tree(set.view(), {metric}).edges,
+                oracle::kruskal_edges(distances, distances));
     }
   }
 }

@@ -89,6 +89,19 @@ TEST(StreamCoverage, NormIntervalsHoldFor930Of1000Seeds) {
   }
 }
 
+TEST(StreamCoverage, TheL1NormMeetsEpsWithFewKeysAndWithManyInABucket) {
+  for (const std::size_t size : {2, 300, 3000}) {
+    for (const Stream& stream : three_streams(size)) {
+      const double truth = stream.norm(1);
+      const auto meets_eps = [&](std::uint64_t seed) {
+        const Estimate found = stream.into(Norm(1, {.eps = 0.1, .seed = seed})).estimate();
+        return holds(found, truth) && std::abs(found.value - truth) <= 0.1 * truth;
+      };
+      EXPECT_GE(seeds_that_pass(100, meets_eps), 95) << stream.name << ", " << size << " keys";
+    }
+  }
+}
+
 TEST(StreamCoverage, DistinctIntervalsHoldFor930Of1000Seeds) {
   for (const Stream& stream :
        {three_streams(2000)[0], three_streams(100)[1], three_streams(5)[2]}) {

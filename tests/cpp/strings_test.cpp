@@ -132,6 +132,19 @@ TEST(Strings, JoinsAndNeighboursEqualThoseOfThePlainTable) {
   }
 }
 
+TEST(Strings, FarNeighboursEqualThoseOfThePlainTable) {
+  Random random(0, 0);
+  Strings strings;
+  for (std::size_t row = 0; row < 150; ++row) {
+    String string(40 + row % 2);
+    for (std::uint32_t& letter : string) letter = static_cast<std::uint32_t>(random.below(9));
+    strings.add(string);
+  }
+  for (const EditMetric metric : {EditMetric::levenshtein, EditMetric::indel}) {
+    expect_nearest_strings(strings.view(), all_distances(strings.view(), metric), metric, 2);
+  }
+}
+
 class StringFilters : public inputs::EachKernelSet {};
 INSTANTIATE_FOR_EACH_KERNEL_SET(StringFilters);
 

@@ -163,7 +163,7 @@ CALLS = {
     "basis_pursuit": lambda x, **run: ld.basis_pursuit(
         x.wide.reshape(200, -1)[:, : x.rows // 4], x.plane[:200, 0], **run
     ),
-    "stream.Norm": lambda x, **run: updated(stream.Norm(1, 0.2), x.keys, **run).estimate(),
+    "stream.Norm": lambda x, **run: updated(stream.Norm(0.9, 0.3), x.keys, **run).estimate(),
     "stream.Distinct": lambda x, **run: updated(stream.Distinct(0.002), x.keys, **run).estimate(),
     "stream.HeavyHitters": lambda x, **run: updated(stream.HeavyHitters(), x.keys, **run),
     "stream.Sampler": lambda x, **run: updated(stream.Sampler(), x.keys, **run),

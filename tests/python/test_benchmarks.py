@@ -30,7 +30,9 @@ def local_peers(monkeypatch):
 @pytest.fixture
 def blank_page(tmp_path, monkeypatch):
     path = tmp_path / "benchmarks.md"
-    path.write_text(page.TABLE.sub(r"<!-- table: \1 -->\n<!-- end -->", environment.PAGE.read_text()))
+    path.write_text(
+        page.TABLE.sub(r"<!-- table: \1 -->\n<!-- end -->", environment.PAGE.read_text())
+    )
     monkeypatch.setattr(environment, "PAGE", path)
     return path
 

@@ -29,6 +29,14 @@ def test_the_cost_is_no_worse_than_scikit_learn(rows, columns, k):
     assert ld.verify(result, X)
 
 
+@pytest.mark.parametrize("eps", [0.02, 0.05, 0.5])
+def test_a_larger_eps_keeps_exact_labels_and_a_cost_near_the_default(eps):
+    X, _ = make_blobs(20000, 17, centers=12, cluster_std=3, random_state=0)
+    result = ld.k_means(X, 10, eps=eps, bound=False)
+    assert (result.labels == cdist(X, result.centers).argmin(axis=1)).all()
+    assert result.cost < 1.1 * ld.k_means(X, 10, bound=False).cost
+
+
 def test_small_inputs_end_with_each_centre_at_its_mean(digits):
     result = ld.k_means(digits[:500], 10, bound=False)
     means = [digits[:500][result.labels == label].mean(axis=0) for label in range(10)]

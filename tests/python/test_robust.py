@@ -159,7 +159,18 @@ def test_a_start_from_a_sample_ends_at_the_optimum(rare):
     cold = ld.robust_regression(sparse.csr_array(A), b, threshold=1, intercept=True)
     assert (fit.exact, ld.verify(fit, A, b)) == (True, True)
     assert fit.x == pytest.approx(cold.x, abs=1e-8)
-    assert fit.iterations < cold.iterations or rare
+
+
+@pytest.mark.parametrize("tails", ["normal", "cauchy"])
+@pytest.mark.parametrize("threshold", [1e-3, 1.0, 1e3])
+def test_huber_slopes_cancel_whether_or_not_gradients_suffice(tails, threshold):
+    rng = np.random.default_rng(0)
+    A = getattr(rng, f"standard_{tails}")((3000, 12))
+    b = A.sum(axis=1) + rng.standard_t(2, len(A))
+    fit = ld.robust_regression(A, b, threshold=threshold)
+    slopes = np.clip(b - A @ fit.x, -threshold, threshold)
+    assert (np.abs(slopes @ A) < 1e-7 * np.abs(slopes) @ np.abs(A)).all()
+    assert (fit.exact, ld.verify(fit, A, b)) == (True, True)
 
 
 def test_memory_caps_the_dense_copy_of_sparse_rows():

@@ -172,3 +172,10 @@ def test_bad_sets(X, radius, message):
 def test_the_docstring_example():
     (example,) = doctest.DocTestFinder(recurse=False).find(ld.similar_pairs)
     assert doctest.DocTestRunner().run(example) == (0, 1)
+
+
+def test_few_wide_rows_have_the_pairs_of_scipy():
+    X = np.random.default_rng(0).standard_normal((40, 300))
+    distances = pdist(X)
+    radius = np.sort(distances)[99:101].mean()
+    assert_join(ld.similar_pairs(X, radius), distances, len(X), radius)

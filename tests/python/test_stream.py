@@ -17,6 +17,7 @@ from lowdist.stream import Distinct, HeavyHitters, Histogram, Norm, Points, Samp
 STORED = Path(__file__).parent / "stored"
 SMALL = {
     "l2": lambda **options: Norm(eps=0.5, **options),
+    "l1": lambda **options: Norm(1, 0.5, **options),
     "stable": lambda **options: Norm(0.7, 0.5, **options),
     "distinct": lambda **options: Distinct(0.5, **options),
     "heavy": lambda **options: HeavyHitters(2, 0.5, **options),
@@ -33,7 +34,7 @@ def fed(sketch, keys, counts=1):
 
 def test_the_smallest_example():
     assert fed(Norm(), [7, 9], [3, -4]).estimate() == 5
-    assert fed(Norm(1), [7, 9], [3, -4]).estimate() == pytest.approx(7, rel=0.03)
+    assert fed(Norm(1), [7, 9], [3, -4]).estimate() == pytest.approx(7, rel=1e-5)
     assert fed(Distinct(), [7, 9], [3, -4]).interval() == (2, 2)
     assert Norm().interval() == Norm(1, 0.2).interval() == Distinct().interval() == (0, 0)
     assert Norm().nbytes + Distinct().nbytes < 1e6
@@ -156,10 +157,10 @@ def test_threads_may_share_a_sketch_and_an_interrupted_update_leaves_no_trace():
     def interrupt(stage, fraction):
         raise KeyboardInterrupt
 
-    slow = Norm(1)
+    slow = Norm(0.9)
     with pytest.raises(KeyboardInterrupt):
         slow.update(keys, progress=interrupt)
-    assert slow == Norm(1)
+    assert slow == Norm(0.9)
 
 
 def test_deleting_the_top_key_reveals_the_next():

@@ -14,6 +14,8 @@ using kernels::kTableRows;
 using kernels::Line;
 
 constexpr std::size_t kLeastCodedDims = 17;
+/// With fewer products for a row, an exact table is as quick as a coded one and its corrections.
+constexpr std::size_t kLeastCodedWork = 1200;
 /// Beyond this, dot products of bytes could overflow.
 constexpr std::size_t kMostCodedDims = std::size_t{1} << 15;
 /// A coded distance is trusted if it is this many times its row's error.
@@ -23,8 +25,11 @@ constexpr std::size_t kLoneKeyCost = 6;
 
 }  // namespace
 
-CodedRows::CodedRows(const Rows& rows, double largest, Executor& executor) : rows_(rows) {
-  if (rows.dims < kLeastCodedDims || rows.dims > kMostCodedDims) return;
+CodedRows::CodedRows(const Rows& rows, double largest, std::size_t k, Executor& executor)
+    : rows_(rows) {
+  if (rows.dims < kLeastCodedDims || rows.dims > kMostCodedDims ||
+      rows.dims * (k + 8) < kLeastCodedWork)
+    return;
   std::vector<Id> spread(std::min<std::size_t>(rows.count, 256));
   for (std::size_t index = 0; index < spread.size(); ++index) {
     spread[index] = static_cast<Id>(index * rows.count / spread.size());

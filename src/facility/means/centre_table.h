@@ -17,8 +17,8 @@ namespace lowdist::means {
 /// codes share one frame, so centres that move are rounded once for all rows.
 class CodedRows {
  public:
-  /// No coordinate is larger in magnitude than `largest`.
-  CodedRows(const Rows& rows, double largest, Executor& executor);
+  /// No coordinate is larger in magnitude than `largest`. They will meet about `k` centres.
+  CodedRows(const Rows& rows, double largest, std::size_t k, Executor& executor);
   /// Borrows row-major centres, and codes them in the frame of `data`.
   CodedRows(std::span<const double> centres, const CodedRows& data, Executor& executor);
 

@@ -25,6 +25,10 @@ constexpr std::size_t kFreeWork = 30'000'000;
 /// A change of centres that gains less than this share of the cost counts as a failure.
 constexpr double kWorthwhileGain = 2e-3;
 constexpr std::size_t kMostFailures = 24;
+/// The tolerances and the free work above hold up to this `eps`, and slacken with its square.
+constexpr double kThoroughEps = 0.005;
+/// From this `eps` on, the centres come from one sample alone.
+constexpr double kHastyEps = 0.05;
 
 Sample all_rows(const CodedRows& data, std::span<const double> weights) {
   Sample all{data, std::vector<Id>(data.rows().count), std::vector(data.rows().count, 1.0)};
@@ -39,8 +43,14 @@ Sample all_rows(const CodedRows& data, std::span<const double> weights) {
 
 class Search {
  public:
-  Search(const Sample& all, std::size_t k, std::uint64_t seed, Executor& executor)
-      : all_(all), k_(k), random_(seed, k), executor_(executor) {}
+  Search(const Sample& all, std::size_t k, double eps, std::uint64_t seed, Executor& executor)
+      : all_(all),
+        k_(k),
+        is_hasty_(eps >= kHastyEps),
+        slack_(std::pow(std::clamp(eps, kThoroughEps, kHastyEps) / kThoroughEps, 2)),
+        free_work_(static_cast<std::size_t>(kFreeWork / slack_)),
+        random_(seed, k),
+        executor_(executor) {}
 
   Fit run() {
     std::size_t size = std::max(k_ * kRowsPerCentre, kLeastSample);
@@ -49,12 +59,13 @@ class Search {
     const std::vector<double> odds =
         importances(all_, add_centres(plain, {}, {}, k_, random_, executor_), executor_);
     Fit fit = searched(draw_sample(all_, odds, size, random_));
+    if (is_hasty_) return finished(fit);
     executor_.stage("moving the centres");
     while ((size *= kGrowth) < all_.size() / 2) {
-      fit = run_lloyd(draw_sample(all_, odds, size, random_), fit.centres, kFinalTolerance,
+      fit = run_lloyd(draw_sample(all_, odds, size, random_), fit.centres, slack_ * kFinalTolerance,
                       executor_);
     }
-    fit = run_lloyd(all_, fit.centres, kFinalTolerance, executor_);
+    fit = run_lloyd(all_, fit.centres, slack_ * kFinalTolerance, executor_);
     if (misses_far_rows(fit)) {
       Fit again = searched(all_);
       if (again.cost < fit.cost) fit = std::move(again);
@@ -65,29 +76,34 @@ class Search {
  private:
   [[nodiscard]] std::size_t pass_work() const { return all_.size() * all_.data.work(k_); }
 
+  [[nodiscard]] double search_tolerance() const { return std::sqrt(slack_) * kSearchTolerance; }
+
   /// Lloyd's iteration cannot carry a centre from one cluster to another. So add a few centres,
   /// let all move, drop the least useful, and keep the result if it is better.
   Fit searched(const Sample& sample) {
     executor_.stage("choosing centres");
     Fit best = run_lloyd(sample, add_centres(sample, {}, {}, k_, random_, executor_),
-                         kSearchTolerance, executor_);
+                         search_tolerance(), executor_);
+    if (is_hasty_) return best;
     std::size_t extra = divide_up(k_, 6) + 1;
     std::size_t wasted = 0;
     for (std::size_t failures = 0; failures < kMostFailures && best.cost > 0.0 && k_ > 1;) {
       std::vector<double> more = failures % 3 == 1 ? add_centres(sample, best.centres, best.keys,
                                                                  k_ + extra, random_, executor_)
                                                    : split_centres(sample, best, extra, random_);
-      const Fit wider = run_lloyd(sample, std::move(more), 5.0 * kSearchTolerance, executor_);
-      Fit trial = run_lloyd(sample, drop_centres(wider, k_, random_), kSearchTolerance, executor_);
+      const Fit wider = run_lloyd(sample, std::move(more), 5.0 * search_tolerance(), executor_);
+      Fit trial =
+          run_lloyd(sample, drop_centres(wider, k_, random_), search_tolerance(), executor_);
       if (trial.cost > (1.0 - kWorthwhileGain) * best.cost) {
         wasted += wider.work + trial.work;
         extra = std::max(extra * 2 / 3, 1 + ++failures % 3);
       }
       if (trial.cost < best.cost) best = std::move(trial);
-      if (wasted > kFreeWork + pass_work()) break;
+      if (wasted > free_work_ + pass_work()) break;
     }
-    return sample.size() < all_.size() ? best
-                                       : run_lloyd(all_, best.centres, kFinalTolerance, executor_);
+    return sample.size() < all_.size()
+               ? best
+               : run_lloyd(all_, best.centres, slack_ * kFinalTolerance, executor_);
   }
 
   /// A sample may lack the few rows that deserve a centre of their own.
@@ -101,16 +117,16 @@ class Search {
 
   Fit finished(const Fit& fit) {
     executor_.stage("labelling the rows");
-    if (pass_work() > kFreeWork / 16)
-      return settle(all_, fit.centres, kExactTolerance, 10, executor_);
+    if (pass_work() + all_.size() * all_.dims() > free_work_ / 16)
+      return settle(all_, fit.centres, slack_ * kExactTolerance, 10, executor_);
     // Small inputs go on until no row gains by moving, or the free work is spent.
-    Fit best = converge(all_, fit.centres, kFreeWork, executor_);
-    for (std::size_t round = 0, work = best.work; round < 8 && work < kFreeWork; ++round) {
+    Fit best = converge(all_, fit.centres, free_work_, executor_);
+    for (std::size_t round = 0, work = best.work; round < 8 && work < free_work_; ++round) {
       Fit moved = best;
       std::size_t sweeps = 0;
       while (sweeps < 8 && move_single_rows(all_, moved)) ++sweeps;
       if (sweeps == 0) break;
-      moved = converge(all_, std::move(moved.centres), kFreeWork - work, executor_);
+      moved = converge(all_, std::move(moved.centres), free_work_ - work, executor_);
       work += moved.work + 2 * sweeps * pass_work();
       if (!(moved.cost < best.cost)) break;
       best = std::move(moved);
@@ -120,6 +136,9 @@ class Search {
 
   const Sample& all_;
   std::size_t k_;
+  bool is_hasty_;
+  double slack_;
+  std::size_t free_work_;
   Random random_;
   Executor& executor_;
 };
@@ -127,10 +146,10 @@ class Search {
 }  // namespace
 
 Means fit_means(const Rows& rows, double largest, std::span<const double> weights, std::size_t k,
-                std::uint64_t seed, Executor& executor) {
-  const CodedRows data(rows, largest, executor);
+                double eps, std::uint64_t seed, Executor& executor) {
+  const CodedRows data(rows, largest, k, executor);
   const Sample all = all_rows(data, weights);
-  Fit fit = Search(all, k, seed, executor).run();
+  Fit fit = Search(all, k, eps, seed, executor).run();
 
   // Idle centres are replaced by rows. That lowers the cost, and can leave others idle.
   Random random(seed, 0);

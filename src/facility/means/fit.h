@@ -21,8 +21,8 @@ struct Means {
 /// memory and with the same result on any number of threads.
 ///
 /// The rows are a Space's, and `largest` is its bound on their coordinates. `weights` is empty or
-/// has one for each row, none negative and not all zero.
+/// has one for each row, none negative and not all zero. A larger `eps` ends the search sooner.
 Means fit_means(const Rows& rows, double largest, std::span<const double> weights, std::size_t k,
-                std::uint64_t seed, Executor& executor);
+                double eps, std::uint64_t seed, Executor& executor);
 
 }  // namespace lowdist::means

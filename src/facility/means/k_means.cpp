@@ -67,7 +67,7 @@ Facilities k_means(PointsView points, std::int64_t k, const FacilityOptions& opt
   const neighbors::Space space(points, std::nullopt, Metric::euclidean, executor);
   const means::Means found =
       means::fit_means(space.points(), space.largest(), problem.weights,
-                       static_cast<std::size_t>(k), options.run.seed, executor);
+                       static_cast<std::size_t>(k), options.eps, options.run.seed, executor);
   Facilities result = result_of(found, std::move(problem), space, executor);
   if (result.exact || !wants_bound(certify, points)) return result;
 

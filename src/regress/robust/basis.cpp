@@ -72,12 +72,11 @@ std::vector<Id> spanning_rows(const Frame& frame, std::uint64_t seed,
       choose_rows(keys, frame.rank(), frame.executor(), [&](Id member, std::span<double> row) {
         frame.read({&member, 1}, panel.data());
         for (std::size_t k = 0; k < row.size(); ++k) original[k] = panel[k * kPanelRows];
-        for (std::size_t k = 0; k < row.size(); ++k) {
-          const std::span<const double> axis = frame.columns().axes.row(k);
-          row[k] = static_cast<double>(
-              std::inner_product(axis.begin(), axis.end(), original.begin(), 0.0L, std::plus<>(),
-                                 [](long double left, long double right) { return left * right; }));
-        }
+        Vector low(row.size());
+        std::ranges::fill(row, 0.0);
+        kernels::add_product(frame.columns().axes.block(), kernels::Op::plain, original.data(),
+                             {row.data(), low.data()});
+        kernels::add_scaled(1.0, low, row);
       });
   if (!tableau.complete()) fail("A's columns are too nearly collinear to tell their rank");
   return {tableau.members().begin(), tableau.members().end()};

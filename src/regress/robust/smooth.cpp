@@ -264,7 +264,20 @@ Solution rough_start(const Frame& frame, const Loss& loss, std::uint64_t seed) {
 
 Solution solve_smooth(const Frame& frame, const Loss& loss, Solution solution,
                       const RobustOptions& options) {
+  const auto balance = [&](std::span<const double> freedom) {
+    const auto imbalance = frame.evaluate(solution.x, solution.residuals, solution.dual);
+    Basis(frame, spanning_rows(frame, options.run.seed, freedom)).balance(imbalance, solution);
+  };
   frame.executor().stage("taking Newton steps");
+  if (loss.kind == Loss::Kind::huber && !loss.orlicz &&
+      descend_huber(frame, *loss.parameter, options.max_iterations, solution)) {
+    Vector freedom(frame.rows());
+    for (std::size_t row = 0; row < freedom.size(); ++row) {
+      freedom[row] = 1.0 + 1e-12 - std::abs(solution.dual[row]) / *loss.parameter;
+    }
+    balance(freedom);
+    return solution;
+  }
   Newton newton(frame, loss, solution);
   const std::size_t most = std::min(options.max_iterations, kMostNewtonSteps);
   for (std::size_t steps = 0; steps < most; ++steps) {
@@ -275,9 +288,7 @@ Solution solve_smooth(const Frame& frame, const Loss& loss, Solution solution,
   if (loss.kind == Loss::Kind::huber) {
     for (double& value : solution.dual) value *= *loss.parameter;
   }
-  const auto imbalance = frame.evaluate(solution.x, solution.residuals, solution.dual);
-  Basis(frame, spanning_rows(frame, options.run.seed, newton.weights()))
-      .balance(imbalance, solution);
+  balance(newton.weights());
   return solution;
 }
 

@@ -15,4 +15,9 @@ Solution rough_start(const Frame& frame, const Loss& loss, std::uint64_t seed);
 Solution solve_smooth(const Frame& frame, const Loss& loss, Solution solution,
                       const RobustOptions& options);
 
+/// Tries to reach the least Huber loss by gradients alone. If it does, the dual holds the clipped
+/// residuals. If not, only the dual has changed.
+bool descend_huber(const Frame& frame, double threshold, std::size_t most_passes,
+                   Solution& solution);
+
 }  // namespace lowdist::robust

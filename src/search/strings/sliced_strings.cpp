@@ -64,8 +64,8 @@ struct Slope {
   Bits down;
 };
 
-/// Sets `beyond[e]` to the strings whose last diagonal rises more than e times, up to the spare edits.
-/// `Width` cells of the band are kept in registers. A width of 0 stands for any band.
+/// Sets `beyond[e]` to the strings whose last diagonal rises more than e times, up to the spare
+/// edits. `Width` cells of the band are kept in registers. A width of 0 stands for any band.
 template <std::size_t Width, std::size_t Spare>
 HWY_INLINE void count_rises(const SlicedScan& scan, const std::uint64_t* words, std::size_t stride,
                             Bits* beyond) {
@@ -108,11 +108,13 @@ HWY_INLINE void count_rises(const SlicedScan& scan, const std::uint64_t* words, 
 
 /// The rises of one string, which are at most `spare`.
 HWY_INLINE Id rises_of(const Bits* beyond, std::size_t spare, std::size_t lane, std::uint64_t bit) {
-  const Bits* first_clear = std::partition_point(beyond, beyond + spare, [=](const Bits& strings) HWY_ATTR {
-    std::uint64_t word = 0;
-    std::memcpy(&word, reinterpret_cast<const char*>(&strings) + lane * sizeof(word), sizeof(word));
-    return (word & bit) != 0;
-  });
+  const Bits* first_clear =
+      std::partition_point(beyond, beyond + spare, [=](const Bits& strings) HWY_ATTR {
+        std::uint64_t word = 0;
+        std::memcpy(&word, reinterpret_cast<const char*>(&strings) + lane * sizeof(word),
+                    sizeof(word));
+        return (word & bit) != 0;
+      });
   return static_cast<Id>(first_clear - beyond);
 }
 
@@ -214,9 +216,14 @@ void SlicedStrings::candidates(Text query, std::size_t group, Id begin, Id end, 
     std::iota(places.end() - (end - begin), places.end(), begin);
     return;
   }
-  const SlicedScan scan{own,   &words_[first_words_[group]],       classes_,
-                        query, {query.size(), own.length, radius}, begin,
-                        end, least_edits};
+  const SlicedScan scan{own,
+                        &words_[first_words_[group]],
+                        classes_,
+                        query,
+                        {query.size(), own.length, radius},
+                        begin,
+                        end,
+                        least_edits};
   HWY_DYNAMIC_DISPATCH(scan_group)(scan, places);
 }
 

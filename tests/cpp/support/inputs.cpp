@@ -138,12 +138,14 @@ bool has_gpu() {
 std::vector<RunOptions> runs(Metric metric, std::size_t columns) {
   std::vector<RunOptions> all;
   for (const Search search : searches(metric, columns)) all.push_back({.search = search});
+  if (columns >= kTabledColumns) all.emplace_back();
   if (has_gpu()) all.push_back(kOnGpu);
   return all;
 }
 
 std::string name_of(const RunOptions& run) {
   if (run.device == Device::cuda) return "GPU";
+  if (run.search == Search::automatic) return "automatic";
   return run.search == Search::tree ? "tree" : "screen";
 }
 

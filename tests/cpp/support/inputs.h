@@ -48,7 +48,10 @@ std::vector<Search> searches(Metric metric, std::size_t columns);
 bool has_gpu();
 inline const RunOptions kOnGpu = {.search = Search::screen, .device = Device::cuda};
 
-/// Each of the searches, and the GPU's if there is one.
+/// A few dozen rows this wide get a table from the automatic search.
+inline constexpr std::size_t kTabledColumns = 131;
+
+/// Each of the searches, the automatic one for wide rows, and the GPU's if there is one.
 std::vector<RunOptions> runs(Metric metric, std::size_t columns);
 std::string name_of(const RunOptions& run);
 
