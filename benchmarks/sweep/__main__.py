@@ -53,8 +53,9 @@ class Race:
 def race(name: str, label: str, family: Family, rows: int, columns: int, limit: float) -> Race:
     call = CALLS[name]
     arguments = call.arguments(family(np.random.default_rng(0), rows, columns))
-    best = Race(label, time_apart(lambda: partial(call.run, *arguments), limit))
-    for peer_name, peer in call.peers.items():
+    is_usual = not label and rows == call.rows
+    best = Race(label, time_apart(lambda: partial(call.run, *arguments), limit, is_usual))
+    for peer_name, peer in () if best.ours.refusal else call.peers.items():
         patience = best.peer.seconds if best.peer else min(FAR_BEHIND * best.ours.seconds, limit)
         run = time_apart(partial(peer, *arguments), patience)
         if not run.refusal and (best.peer is None or (run.seconds < patience and not run.stopped)):
@@ -120,7 +121,13 @@ def main(patterns: list[str]) -> None:
     names = [name for name in CALLS if any(fnmatch(name, pattern) for pattern in patterns)]
     sys.path.insert(0, str(environment.native_folder("quitefastmst")))
     sys.path += map(str, environment.peer_python().parent.parent.glob("lib/*/site-packages"))
-    with ProcessPoolExecutor(environment.cores(), multiprocessing.get_context("fork")) as pool:
+    context = multiprocessing.get_context("fork")
+    cores = context.SimpleQueue()
+    for core in os.sched_getaffinity(0):
+        cores.put(core)
+    with ProcessPoolExecutor(
+        environment.cores(), context, lambda: os.sched_setaffinity(0, {cores.get()})
+    ) as pool:
         for row in pool.map(survey, names):
             print(*row, sep=" | ", flush=True)
             page.record_rows(environment.PAGE, "sweep", COLUMNS, [row], list(CALLS))

@@ -59,10 +59,14 @@ def gram_cut(X: Array, sides: Array) -> float:
     return float(sum(euclidean_distances(block, X[sides == 1]).sum() for block in blocks))
 
 
+def reduced(X: Array) -> int:
+    return min(int(X.shape[1]) // 4 + 1, 64)
+
+
 def gaussian_map(X: Array) -> Any:
     from sklearn.random_projection import GaussianRandomProjection
 
-    return GaussianRandomProjection(1).fit_transform(X)
+    return GaussianRandomProjection(reduced(X)).fit_transform(X)
 
 
 def symscan_pairs(strings: list[str]) -> Any:
@@ -149,10 +153,8 @@ DENSE_TREE = {
 LINKAGE = {"fastcluster": adapted(trees.fastcluster_vector, metric="cityblock")}
 GREEDY = {"NumPy": adapted(centers.numpy_order, np.float32, k=100)}
 PAM = {"FasterPAM": adapted(facility.faster_pam, np.float32, k=10)}
-MEANS = {
-    "faiss": adapted(means.faiss_means, np.float32, k=10),
-    "scikit-learn": adapted(means.sklearn_means, k=10),
-}
+CONVERGED_MEANS = {"scikit-learn": adapted(means.sklearn_means, k=10)}
+MEANS = {"faiss": adapted(means.faiss_means, np.float32, k=10)} | CONVERGED_MEANS
 CUT = {"NumPy": adapted(means.numpy_cut)}
 CUT_VALUE = {"scikit-learn": plain(gram_cut)}
 PROJECTION = {"scikit-learn": plain(gaussian_map)}

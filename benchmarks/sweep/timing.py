@@ -1,5 +1,6 @@
-"""Times one function in a forked process, by the processor time that it takes."""
+"""Times one function in a forked process."""
 
+import ctypes
 import inspect
 import multiprocessing
 import signal
@@ -14,7 +15,9 @@ from lowdist import _core
 
 from benchmarks.worker import proc_bytes
 
-REPEAT_WITHIN = 0.03  # Seconds. A first call in a new process is mostly page faults.
+SECOND_RUN_WITHIN = 1.0  # Seconds. Page faults can take half of a first call.
+REPEAT_WITHIN = 0.05
+MOST_REPEATS = 30
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,9 @@ def _clock_the_core(spent: list[float]) -> None:
 
     def clocked(function: Any) -> Any:
         def call(*args: Any, **kwargs: Any) -> Any:
-            start = time.process_time()
+            start = time.perf_counter()
             result = function(*args, **kwargs)
-            spent.append(time.process_time() - start)
+            spent.append(time.perf_counter() - start)
             return result
 
         return call
@@ -52,34 +55,41 @@ def _clock_the_core(spent: list[float]) -> None:
     clock_members(_core)
 
 
-def _time_here(prepare: Callable[[], Callable[[], Any]], limit: float) -> Run:
+def _seconds(function: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def _time_here(prepare: Callable[[], Callable[[], Any]], limit: float, clock_the_core: bool) -> Run:
     """The timer's signal ends the process."""
     warnings.simplefilter("ignore")
     function = prepare()
-    spent: list[float] = []
-    _clock_the_core(spent)
+    ctypes.CDLL(None).malloc_trim(0)  # The call could otherwise reuse pages that count already.
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before = proc_bytes("self/status", "VmRSS")
-    runs: list[tuple[float, float]] = []
     signal.setitimer(signal.ITIMER_REAL, limit + REPEAT_WITHIN)
-    while len(runs) < 5 and sum(seconds for seconds, _ in runs) < REPEAT_WITHIN:
-        spent.clear()
-        start = time.process_time()
-        try:
-            function()
-        except (ValueError, MemoryError) as error:
-            return Run(time.process_time() - start, refusal=str(error))
-        runs.append((time.process_time() - start, sum(spent)))
-        signal.setitimer(signal.ITIMER_REAL, 0)
-    seconds, inside = min(runs)
-    return Run(seconds, (proc_bytes("self/status", "VmHWM") - before) / 2**20, inside / seconds)
+    try:
+        times = [_seconds(function)]
+    except (ValueError, MemoryError) as error:
+        return Run(0, refusal=str(error))
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    mebibytes = (proc_bytes("self/status", "VmHWM") - before) / 2**20
+    while len(times) < MOST_REPEATS and sum(times) < (SECOND_RUN_WITHIN if len(times) == 1 else REPEAT_WITHIN):
+        times.append(_seconds(function))
+    if not clock_the_core:
+        return Run(min(times), mebibytes)
+    spent: list[float] = []
+    _clock_the_core(spent)
+    whole = _seconds(function)
+    return Run(min(times), mebibytes, sum(spent) / whole)
 
 
-def time_apart(prepare: Callable[[], Callable[[], Any]], limit: float) -> Run:
+def time_apart(prepare: Callable[[], Callable[[], Any]], limit: float, clock_the_core: bool = False) -> Run:
     """Times what `prepare` returns, and stops it soon after `limit` seconds."""
     reader, writer = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(
-        target=lambda: writer.send(_time_here(prepare, limit))
+        target=lambda: writer.send(_time_here(prepare, limit, clock_the_core))
     )
     child.start()
     child.join()

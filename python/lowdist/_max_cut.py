@@ -57,8 +57,8 @@ def max_cut(
     """Split the rows in two so that the Euclidean distances across the split have a large sum.
 
     The result has a proved upper bound on every cut, and is exact up to 20 rows. Time is quadratic
-    and memory is linear. `bound=False` is far quicker: the cut is a little smaller, and the bound is
-    the sum over all pairs. The other arguments are those of `spanning_tree`.
+    and memory is linear. `bound=False` is far quicker: the cut is a little smaller, and the bound
+    is the sum over all pairs. The other arguments are those of `spanning_tree`.
 
     >>> max_cut([0, 0, 0, 10])
     A cut of 4 rows into 3 and 1 with value 30, the largest possible.
