@@ -25,11 +25,11 @@ def squared_cost(points: Array, centers: Array, labels: Array) -> Answer:
     return {"cost": np.array(cost)}
 
 
-def lowdist_means(points: Array, k: int, bound: bool = False) -> Job:
+def lowdist_means(points: Array, k: int, **options: Any) -> Job:
     import lowdist
 
     return Job(
-        lambda: lowdist.k_means(points, k, bound=bound),
+        lambda: lowdist.k_means(points, k, **options),
         lambda result: (
             squared_cost(points, result.centers, result.labels) | {"ratio": np.array(result.ratio)}
         ),
@@ -56,11 +56,11 @@ def faiss_means(points: Array, k: int) -> Job:
     return Job(fit, lambda result: squared_cost(points, *result))
 
 
-def lowdist_cut(points: Array) -> Job:
+def lowdist_cut(points: Array, bound: bool) -> Job:
     import lowdist
 
     return Job(
-        lambda: lowdist.max_cut(points),
+        lambda: lowdist.max_cut(points, bound=bound),
         lambda cut: {"cost": np.array(-cut.value), "ratio": np.array(cut.ratio)},
     )
 
@@ -118,8 +118,8 @@ def nearly_as_good(ours: Measurement, peers: list[Measurement]) -> str:
 
 
 def k_means() -> Iterator[Case]:
-    def ours(k: int, bound: bool = False) -> Contender:
-        return Contender("lowdist", lowdist_means, {"k": k, "bound": bound})
+    def ours(k: int, bound: bool = False, **options: float) -> Contender:
+        return Contender("lowdist", lowdist_means, {"k": k, "bound": bound, **options})
 
     def sklearn(k: int) -> tuple[Contender]:
         return (Contender("scikit-learn", sklearn_means, {"k": k}),)
@@ -133,6 +133,8 @@ def k_means() -> Iterator[Case]:
     yield Case("means", FASHION, "k=100 faiss", ours(100), faiss(100), faster(2), as_good)
     yield Case("means", FASHION, "k=100", ours(100), sklearn(100), faster(10), as_good)
     yield Case("means", FASHION, "k=10 faiss", ours(10), faiss(10), check=as_good)
+    hasty = ours(10, eps=0.05)
+    yield Case("means", FASHION, "k=10 eps=0.05 faiss", hasty, faiss(10), check=nearly_as_good)
     yield Case("means", "glosses-30000x384", "k=500 faiss", ours(500), faiss(500), check=as_good)
     for dataset, k in [
         ("gaussian-1000x2", 10),
@@ -156,7 +158,9 @@ def k_means() -> Iterator[Case]:
 def max_cut() -> Iterator[Case]:
     peer = Contender("numpy", numpy_cut, {}, "matrix and single moves, no bound")
     for dataset in ("fashion-3000x784", "clustered-3000x2", "gaussian-10000x50"):
-        yield Case("cut", dataset, "", Contender("lowdist", lowdist_cut), (peer,), check=as_good)
+        for variant, bound in (("", True), ("no bound", False)):
+            ours = Contender("lowdist", lowdist_cut, {"bound": bound})
+            yield Case("cut", dataset, variant, ours, (peer,), check=as_good)
 
 
 def partition() -> Iterator[Case]:

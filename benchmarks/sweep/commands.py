@@ -82,8 +82,12 @@ def survey(name: str, folder: str) -> list[str]:
     ours, reading = [], []
     for rows in (100, command.rows, 10 * command.rows):
         ours.append(min(timed(datasets.gaussian, rows) for _ in range(2)))
-        reading.append(run(["-c", "import pandas; pandas.read_csv('in.csv', engine='pyarrow')"], folder)[0])
-    seconds, label = max((timed(kind, command.rows)[0], label) for label, kind in inputs.AWKWARD.items())
+        reading.append(
+            run(["-c", "import pandas; pandas.read_csv('in.csv', engine='pyarrow')"], folder)[0]
+        )
+    seconds, label = max(
+        (timed(kind, command.rows)[0], label) for label, kind in inputs.AWKWARD.items()
+    )
     return [
         name,
         f"{command.rows:,} x {command.columns}",

@@ -44,11 +44,15 @@ CALLS = {
     "k_center": Call(lambda df: ld.spark.k_center(df, 20), 200_000, 7),
     "k_median": Call(lambda df: ld.spark.k_median(df, 10), 50_000, 2),
     "facility_location": Call(lambda df: ld.spark.facility_location(df, 30.0), 10_000, 2),
-    "emd": Call(lambda df: ld.spark.emd(df.where("id % 2 = 0"), df.where("id % 2 = 1"), eps=0.5), 20_000, 2),
+    "emd": Call(
+        lambda df: ld.spark.emd(df.where("id % 2 = 0"), df.where("id % 2 = 1"), eps=0.5), 20_000, 2
+    ),
     "project": Call(
         lambda df: ld.spark.project(df, 10).write.format("noop").mode("append").save(), 100_000, 50
     ),
-    "least_squares": Call(ld.spark.least_squares, 100_000, 50, "MLlib's LinearRegression", mllib_fit),
+    "least_squares": Call(
+        ld.spark.least_squares, 100_000, 50, "MLlib's LinearRegression", mllib_fit
+    ),
     "aggregate": Call(
         lambda df: ld.spark.aggregate(df, ld.stream.Distinct(), "key"),
         1_000_000,
@@ -62,7 +66,12 @@ CALLS = {
 def write_rows(path: Path, rows: int, columns: int) -> None:
     points, label = inputs.target(datasets.gaussian(np.random.default_rng(0), rows, columns))
     vectors = pa.ListArray.from_arrays(np.arange(rows + 1) * columns, points.ravel())
-    cells = {"id": np.arange(rows), "features": vectors, "label": label, "key": inputs.keys(points)[0]}
+    cells = {
+        "id": np.arange(rows),
+        "features": vectors,
+        "label": label,
+        "key": inputs.keys(points)[0],
+    }
     pq.write_table(pa.table(cells), path, rows // 8, use_dictionary=False)
 
 
@@ -87,7 +96,13 @@ def main(names: list[str]) -> None:
                 df = spark.read.parquet(str(path))
                 ours.append(number(best_seconds(call.run, df)))
                 theirs += [number(best_seconds(call.peer, df))] if call.peer else []
-            row = [name, f"{call.rows:,} x {call.columns}", ", ".join(ours), call.peer_name, ", ".join(theirs)]
+            row = [
+                name,
+                f"{call.rows:,} x {call.columns}",
+                ", ".join(ours),
+                call.peer_name,
+                ", ".join(theirs),
+            ]
             print(*row, sep=" | ", flush=True)
             page.record_rows(environment.PAGE, "spark calls", COLUMNS, [row], list(CALLS))
 

@@ -75,7 +75,9 @@ def _time_here(prepare: Callable[[], Callable[[], Any]], limit: float, clock_the
         return Run(0, refusal=str(error))
     signal.setitimer(signal.ITIMER_REAL, 0)
     mebibytes = (proc_bytes("self/status", "VmHWM") - before) / 2**20
-    while len(times) < MOST_REPEATS and sum(times) < (SECOND_RUN_WITHIN if len(times) == 1 else REPEAT_WITHIN):
+    while len(times) < MOST_REPEATS and sum(times) < (
+        SECOND_RUN_WITHIN if len(times) == 1 else REPEAT_WITHIN
+    ):
         times.append(_seconds(function))
     if not clock_the_core:
         return Run(min(times), mebibytes)
@@ -85,7 +87,9 @@ def _time_here(prepare: Callable[[], Callable[[], Any]], limit: float, clock_the
     return Run(min(times), mebibytes, sum(spent) / whole)
 
 
-def time_apart(prepare: Callable[[], Callable[[], Any]], limit: float, clock_the_core: bool = False) -> Run:
+def time_apart(
+    prepare: Callable[[], Callable[[], Any]], limit: float, clock_the_core: bool = False
+) -> Run:
     """Times what `prepare` returns, and stops it soon after `limit` seconds."""
     reader, writer = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(

@@ -14,7 +14,7 @@
 namespace lowdist::graph {
 
 enum class OracleMethod {
-  automatic,     ///< Exact labels if they fit in `run.memory`, and otherwise Thorup and Zwick's.
+  automatic,     ///< Exact labels if they are short, and otherwise Thorup and Zwick's.
   exact,         ///< Pruned landmark labels. They must fit in `run.memory`.
   thorup_zwick,  ///< Stretch 2k - 1 with about k n^(1/k) entries a vertex, on every graph.
   mendel_naor,   ///< Constant query time, for large stretches. It must fit in `run.memory`.

@@ -130,6 +130,15 @@ OracleContents build_bunches(const Adjacency& graph, double stretch, const RunOp
           .labels = bunches(graph, levels, run.seed, executor)};
 }
 
+/// Exact labels take the square of their length to build, so they may be little longer than
+/// bunches.
+std::size_t entries_worth_trying(const Adjacency& graph, double stretch) {
+  constexpr double kFewEntries = 0x1p19;
+  const auto k = static_cast<double>(levels_for(stretch, graph.vertices()));
+  const auto n = static_cast<double>(graph.vertices());
+  return static_cast<std::size_t>(std::max(kFewEntries, 2 * n * k * std::pow(n, 1 / k)));
+}
+
 OracleContents build_oracle(const Adjacency& graph, const OracleOptions& options,
                             Executor& executor) {
   const RunOptions& run = options.run;
@@ -138,9 +147,12 @@ OracleContents build_oracle(const Adjacency& graph, const OracleOptions& options
   }
   const double stretch = options.stretch.value_or(3.0);
   if (options.method != OracleMethod::thorup_zwick) {
-    const auto labels = exact_labels(graph, run.memory / kEntryBytes, run.seed, executor);
+    const bool must_be_exact = options.method == OracleMethod::exact || stretch < 3.0;
+    const std::size_t most = std::min(
+        run.memory / kEntryBytes, must_be_exact ? SIZE_MAX : entries_worth_trying(graph, stretch));
+    const auto labels = exact_labels(graph, most, run.seed, executor);
     if (labels) return {.labels = *labels};
-    if (options.method == OracleMethod::exact || stretch < 3.0) {
+    if (must_be_exact) {
       fail(
           "exact labels need more than the {} bytes allowed. Raise memory, or leave method open "
           "and allow a stretch of 3 or more",

@@ -86,6 +86,20 @@ double reweigh(const DataMatrix& matrix, Block whitening, double p, Executor& ex
   return kernels::length(sums);
 }
 
+/// Then every row has a score of 1. It is false too for rows that are nearly dependent.
+bool has_independent_rows(const DataMatrix& matrix, Executor& executor) {
+  if (matrix.rows() > matrix.stored_columns() || matrix.sparse() != nullptr) return false;
+  const DataMatrix turned = matrix.layout() == DataMatrix::Layout::rows
+                                ? DataMatrix::by_columns(matrix.stored())
+                                : DataMatrix(matrix.stored());
+  Dense products = gram(turned, {}, executor);
+  double trace = 0.0;
+  for (std::size_t row = 0; row < products.rows; ++row) trace += products(row, row);
+  if (!(trace > 1e-200 && trace < 1e200)) return false;
+  for (std::size_t row = 0; row < products.rows; ++row) products(row, row) -= 1e-9 * trace;
+  return kernels::cholesky(products, executor);
+}
+
 std::vector<double> row_scores(const DataMatrix& matrix, double p, bool exact,
                                const RunOptions& run) {
   if (!(p >= 1.0 && p <= 3.5)) fail("p must be from 1 to 3.5, but it is {}", p);
@@ -93,6 +107,7 @@ std::vector<double> row_scores(const DataMatrix& matrix, double p, bool exact,
   const kernels::SerialBlas serial;
   Executor executor(run);
   check_factorable(matrix, executor);
+  if (has_independent_rows(matrix, executor)) return std::vector<double>(matrix.rows(), 1.0);
   const Factor factor = factorize(matrix, {.run = run}, executor);
   const std::size_t rank = factor.basis.rank();
   if (rank == 0) return std::vector<double>(matrix.rows());

@@ -91,12 +91,12 @@ TEST(LowRank, ASparseDiagonalKeepsItsLargestEntries) {
 }
 
 TEST(LowRank, ASampledProductIsWithinItsEstimatedError) {
-  const auto values = harmonic_matrix<double>(2000, 9, 8);
-  const PointsView matrix(values.data(), 2000, 9);
+  const auto values = harmonic_matrix<double>(600, 46, 8);
+  const PointsView matrix(values.data(), 600, 46);
   const SketchedProduct exact = sketch_product(matrix, matrix, 0.0);
   const SketchedProduct sampled = sketch_product(matrix, matrix, 0.3, {.estimate_error = true});
   double squares = 0.0;
-  for (std::size_t index = 0; index < 81; ++index)
+  for (std::size_t index = 0; index < exact.values.size(); ++index)
     squares += std::pow(sampled.values[index] - exact.values[index], 2);
   EXPECT_LE(sampled.rows_used, 181);
   EXPECT_NEAR(*sampled.error / std::sqrt(squares), 1.0, 0.5);

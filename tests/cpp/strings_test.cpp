@@ -132,11 +132,14 @@ TEST(Strings, JoinsAndNeighboursEqualThoseOfThePlainTable) {
   }
 }
 
-TEST(Strings, FarNeighboursEqualThoseOfThePlainTable) {
+class StringFilters : public inputs::EachKernelSet {};
+INSTANTIATE_FOR_EACH_KERNEL_SET(StringFilters);
+
+TEST_P(StringFilters, FarNeighboursEqualThoseOfThePlainTable) {
   Random random(0, 0);
   Strings strings;
-  for (std::size_t row = 0; row < 150; ++row) {
-    String string(40 + row % 2);
+  for (std::size_t row = 0; row < 110; ++row) {
+    String string((row < 70 ? 40 : 128) + row % 2 * 3);
     for (std::uint32_t& letter : string) letter = static_cast<std::uint32_t>(random.below(9));
     strings.add(string);
   }
@@ -144,9 +147,6 @@ TEST(Strings, FarNeighboursEqualThoseOfThePlainTable) {
     expect_nearest_strings(strings.view(), all_distances(strings.view(), metric), metric, 2);
   }
 }
-
-class StringFilters : public inputs::EachKernelSet {};
-INSTANTIATE_FOR_EACH_KERNEL_SET(StringFilters);
 
 TEST_P(StringFilters, TheScanIsExactForFewSymbolsAndThePiecesMissNothing) {
   Executor executor({});

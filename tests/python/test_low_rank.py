@@ -199,8 +199,8 @@ def test_bad_input_is_named():
 
 def factors():
     rng = np.random.default_rng(0)
-    A = rng.standard_normal((3000, 12)) * rng.lognormal(size=(3000, 1))
-    return A, (A[:, :9] + rng.standard_normal((3000, 9))) * (rng.random((3000, 9)) < 0.5)
+    A = rng.standard_normal((1500, 50)) * rng.lognormal(size=(1500, 1))
+    return A, (A[:, :45] + rng.standard_normal((1500, 45))) * (rng.random((1500, 45)) < 0.5)
 
 
 def test_the_product_is_unbiased_within_eps_and_knows_its_error():
@@ -231,3 +231,11 @@ def test_the_product_is_exact_when_sampling_saves_nothing():
         np.testing.assert_allclose(product, A.T @ B, rtol=1e-9)
         assert error == 0
     assert not ld.sketch_product(0 * A, B, 0.5).any()
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, np.asfortranarray, sparse.csr_array])
+def test_a_small_product_is_exact(form):
+    A, B = (np.round(8 * each[:, :7]) for each in factors())
+    first = form(A)
+    assert (ld.sketch_product(first, form(B), 0.9) == A.T @ B).all()
+    assert (ld.sketch_product(first, first, 0.9) == A.T @ A).all()

@@ -118,3 +118,11 @@ def test_a_large_count_keeps_every_row_that_is_not_zero():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_the_rows_of_a_wide_matrix_have_full_leverage_unless_they_repeat(repeated):
+    A = np.random.default_rng(0).standard_normal((20, 30))
+    A[0] = A[1] if repeated else A[0]
+    for given in (A, np.asfortranarray(A)):
+        assert ld.leverage_scores(given) == pytest.approx(np.diag(A @ np.linalg.pinv(A)))

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "core/arguments.h"
 #include "core/fail.h"
@@ -15,12 +17,13 @@ namespace lowrank {
 namespace {
 
 constexpr std::size_t kErrorProbes = 16;
+/// Up to here, a row's whole outer product costs less than deciding whether to draw it.
+constexpr std::size_t kFewProductEntries = 2048;
 constexpr std::size_t kMostProductEntries = std::size_t{1} << 28;
 
 /// The lengths of the rows, over the Frobenius norm.
 std::vector<double> row_shares(const DataMatrix& matrix, std::string_view name,
                                Executor& executor) {
-  regress::check_structure(matrix, name, executor);
   std::vector<double> lengths = row_lengths(matrix, executor);
   const double norm = kernels::length(lengths);
   if (!std::isfinite(norm)) {
@@ -52,6 +55,68 @@ void add_outer_products(const DataMatrix& left, const DataMatrix& right, std::sp
     for (double& value : first.block().row(index)) value *= factors[index];
   }
   kernels::multiply(first, Op::transposed, second, Op::plain, sums, 1.0, 1.0);
+}
+
+/// The rows to draw, unless they would be no fewer than all.
+std::optional<RowSample> sample_for(const DataMatrix& left, const DataMatrix& right, double eps,
+                                    double confidence, Random& random, Executor& executor) {
+  std::vector<double> weights = row_shares(left, "A", executor);
+  std::ranges::transform(weights, row_shares(right, "B", executor), weights.begin(),
+                         std::multiplies());
+  // Each of c draws adds a term of norm `total` / c. The mean error is under `total` / sqrt(c), and
+  // McDiarmid's inequality bounds how far above that it may lie.
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double spread = 1.0 + std::sqrt(-2.0 * std::log1p(-confidence));
+  const double draws = std::floor(std::pow(spread * total / eps, 2)) + 1.0;
+  if (!(draws < static_cast<double>(left.rows()))) return std::nullopt;
+  return sample_by_weight(weights, static_cast<std::size_t>(draws), random);
+}
+
+/// Some rows of a dense matrix in double precision, in place if they lie so, or else in `copy`.
+ConstBlock dense_rows(const DataMatrix& matrix, std::size_t first, std::size_t count, Tall& copy) {
+  const PointsView stored = matrix.stored();
+  if (matrix.layout() == DataMatrix::Layout::rows && !matrix.is_float()) {
+    return {Rows(stored).row<double>(first), count, stored.columns(), stored.stride()};
+  }
+  copy = Tall(count, matrix.columns());
+  regress::read_rows(matrix, first, copy);
+  return copy;
+}
+
+std::vector<double> sampled_product(const DataMatrix& left, const DataMatrix& right,
+                                    const RowSample& sample, Executor& executor) {
+  const std::size_t width = right.columns();
+  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+    add_outer_products(left, right, std::span(sample.rows).subspan(begin, end - begin),
+                       std::span(sample.factors).subspan(begin, end - begin),
+                       {sums.data(), left.columns(), width, width});
+  };
+  return regress::sum_blocks(sample.rows.size(), 256, left.columns() * width, executor, add);
+}
+
+std::vector<double> whole_product(const DataMatrix& left, const DataMatrix& right,
+                                  Executor& executor) {
+  if (left.sparse() != nullptr || right.sparse() != nullptr) {
+    // A value would otherwise go unseen beside a row without entries.
+    regress::check_matrix(left, "A", executor);
+    regress::check_matrix(right, "B", executor);
+    RowSample all{std::vector<Id>(left.rows()), std::vector<double>(left.rows(), 1.0)};
+    std::iota(all.rows.begin(), all.rows.end(), Id{0});
+    return sampled_product(left, right, all, executor);
+  }
+  const auto place = [](const DataMatrix& matrix) {
+    const Rows stored(matrix.stored());
+    return std::tuple(stored.data, stored.stride, stored.type, matrix.columns(), matrix.layout());
+  };
+  if (place(left) == place(right)) return regress::gram(left, {}, executor).values;
+  const std::size_t width = right.columns();
+  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
+    std::array<Tall, 2> copies;
+    kernels::multiply(dense_rows(left, begin, end - begin, copies[0]), Op::transposed,
+                      dense_rows(right, begin, end - begin, copies[1]), Op::plain,
+                      {sums.data(), left.columns(), width, width}, 1.0, 1.0);
+  };
+  return regress::sum_blocks(left.rows(), 256, left.columns() * width, executor, add);
 }
 
 /// The error times random signs has, on average, the error's own sum of squares.
@@ -92,9 +157,8 @@ SketchedProduct sketch_product(const DataMatrix& left, const DataMatrix& right, 
   kernels::choose_kernels();
   const kernels::SerialBlas serial;
   Executor executor(options.run);
-  std::vector<double> weights = lowrank::row_shares(left, "A", executor);
-  std::ranges::transform(weights, lowrank::row_shares(right, "B", executor), weights.begin(),
-                         std::multiplies());
+  regress::check_structure(left, "A", executor);
+  regress::check_structure(right, "B", executor);
   const std::size_t height = left.columns();
   const std::size_t width = right.columns();
   if (height * width > lowrank::kMostProductEntries) {
@@ -102,40 +166,27 @@ SketchedProduct sketch_product(const DataMatrix& left, const DataMatrix& right, 
          lowrank::kMostProductEntries);
   }
 
-  // Each of c draws adds a term of norm `total` / c. The mean error is under `total` / sqrt(c), and
-  // McDiarmid's inequality bounds how far above that it may lie.
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  const double spread = 1.0 + std::sqrt(-2.0 * std::log1p(-options.confidence));
-  const double draws = std::floor(std::pow(spread * total / eps, 2)) + 1.0;
-  const bool samples = draws < static_cast<double>(left.rows());
   Random random(options.run.seed, 0);
-  lowrank::RowSample sample;
-  if (samples) {
-    sample = lowrank::sample_by_weight(weights, static_cast<std::size_t>(draws), random);
-  } else {
-    sample.rows.resize(left.rows());
-    std::iota(sample.rows.begin(), sample.rows.end(), Id{0});
-    sample.factors.assign(left.rows(), 1.0);
-  }
-
+  const std::optional<lowrank::RowSample> sample =
+      height * width <= lowrank::kFewProductEntries
+          ? std::nullopt
+          : lowrank::sample_for(left, right, eps, options.confidence, random, executor);
   executor.stage("multiplying");
-  const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
-    lowrank::add_outer_products(left, right, std::span(sample.rows).subspan(begin, end - begin),
-                                std::span(sample.factors).subspan(begin, end - begin),
-                                {sums.data(), height, width, width});
-  };
   SketchedProduct product;
-  product.values = regress::sum_blocks(sample.rows.size(), 256, height * width, executor, add);
-  product.rows_used = sample.rows.size();
+  product.values = sample ? lowrank::sampled_product(left, right, *sample, executor)
+                          : lowrank::whole_product(left, right, executor);
+  product.rows_used = sample ? sample->rows.size() : left.rows();
   if (!std::ranges::all_of(product.values, [](double value) { return std::isfinite(value); })) {
+    regress::check_matrix(left, "A", executor);
+    regress::check_matrix(right, "B", executor);
     fail("the product is beyond the range of float64. Scale A or B down");
   }
   if (options.estimate_error) {
     executor.stage("estimating the error");
     product.error =
-        samples ? lowrank::estimate_error(
-                      left, right, {product.values.data(), height, width, width}, random, executor)
-                : 0.0;
+        sample ? lowrank::estimate_error(left, right, {product.values.data(), height, width, width},
+                                         random, executor)
+               : 0.0;
   }
   return product;
 }

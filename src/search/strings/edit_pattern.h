@@ -12,8 +12,7 @@ namespace lowdist::search {
 /// No two strings are farther apart.
 inline constexpr std::size_t kMaxEdits = 2 * kMaxStringLength;
 
-/// Exact edit distances from one string to others, 64 rows of their table at a time (Myers 1999;
-/// Allison and Dix 1986 for insertions and deletions).
+/// Exact edit distances from one string to others.
 class EditPattern {
  public:
   EditPattern(const Alphabet& alphabet, EditMetric metric, Executor& executor)
@@ -30,17 +29,12 @@ class EditPattern {
  private:
   template <class Column>
   std::size_t distance_by(Text other, std::size_t cutoff, bool likely_far);
-  template <class Column>
-  std::size_t within_band(Text rows, Text columns, std::size_t radius);
-
-  void mark(Text strip);
-  void unmark(Text strip);
 
   Text text_;
   /// For each symbol, its rows in the strip at hand. A short text stays marked.
   std::vector<std::uint64_t> masks_;
   /// How the table's values change along the row between two strips.
-  std::vector<std::int8_t> slopes_;
+  std::vector<std::uint8_t> slopes_;
   EditMetric metric_;
   Executor& executor_;
 };

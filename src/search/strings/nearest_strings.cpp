@@ -1,11 +1,13 @@
 // The nearest strings, by scans whose radius grows until one holds enough.
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/strings.h"
 #include "kernels/sort.h"
 #include "neighbors/filter_verify.h"
 #include "search/strings/band.h"
+#include "search/strings/edit_pack.h"
 #include "search/strings/edit_pattern.h"
 #include "search/strings/sliced_strings.h"
 
@@ -26,6 +28,7 @@ class NearestStrings {
       : strings_(strings),
         sliced_(sliced),
         pattern_(strings.alphabet(), metric, executor),
+        pack_(strings.alphabet(), metric, executor),
         k_(k),
         executor_(executor) {}
 
@@ -84,13 +87,33 @@ class NearestStrings {
         ranked_.push_back(least << 32 | candidates_[rank]);
       }
       if (!least_edits_.empty()) kernels::sort(ranked_);
-      for (const std::uint64_t candidate : ranked_) {
-        const auto place = static_cast<Id>(candidate);
-        if (candidate >> 32 > reach()) break;
-        if (best_.front() < Ranked{candidate >> 32, strings_.row(place)}) continue;
-        offer(pattern_.distance(strings_.text(group, place), reach(), true), strings_.row(place),
-              own);
+      check_ranked(group, own);
+    }
+  }
+
+  /// Offers the candidates that their lower bounds still allow, a few at a time if they are long.
+  void check_ranked(const SortedStrings::Group& group, Id own) {
+    const Text query = pattern_.text();
+    const std::size_t most =
+        pack_.serves(ranked_.size(), query.size(), group.length) ? EditPack::kLanes : 1;
+    std::array<Text, EditPack::kLanes> texts;
+    std::array<Id, EditPack::kLanes> rows{};
+    for (auto next = ranked_.begin(); next != ranked_.end() && *next >> 32 <= reach();) {
+      std::size_t count = 0;
+      for (; next != ranked_.end() && count < most; ++next) {
+        const auto place = static_cast<Id>(*next);
+        if (best_.front() < Ranked{*next >> 32, strings_.row(place)}) continue;
+        texts[count] = strings_.text(group, place);
+        rows[count++] = strings_.row(place);
       }
+      if (length_gap(group.length, query.size()) > reach()) return;
+      if (pack_.serves(count, query.size(), group.length)) {
+        const EditPack::Distances found = pack_.distances(query, {texts.data(), count}, reach());
+        for (std::size_t lane = 0; lane < count; ++lane) offer(found[lane], rows[lane], own);
+        continue;
+      }
+      for (std::size_t lane = 0; lane < count; ++lane)
+        offer(pattern_.distance(texts[lane], reach(), true), rows[lane], own);
     }
   }
 
@@ -107,6 +130,7 @@ class NearestStrings {
   const SortedStrings& strings_;
   const SlicedStrings& sliced_;
   EditPattern pattern_;
+  EditPack pack_;
   std::size_t k_;
   Executor& executor_;
   std::vector<Ranked> best_;  ///< A heap with the worst in front. Its empty places have no row.
