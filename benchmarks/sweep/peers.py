@@ -160,7 +160,7 @@ CUT_VALUE = {"scikit-learn": plain(gram_cut)}
 PROJECTION = {"scikit-learn": plain(gaussian_map)}
 DISTORTION = {"SciPy": plain(lambda X, Y: distance.pdist(Y) / distance.pdist(X))}
 KNN = {"faiss": adapted(trees.faiss_knn, np.float32, k=10), "SciPy": adapted(trees.scipy_knn, k=10)}
-SEARCH = {"faiss": partial(flat_search, k=10), "SciPy": plain(partial(tree_search, k=10))}
+SEARCH: Peers = {"faiss": partial(flat_search, k=10), "SciPy": plain(partial(tree_search, k=10))}
 JOIN = {"faiss": adapted(pairs.faiss_join, np.float32), "SciPy": adapted(pairs.scipy_join)}
 GROUPS = {"SciPy": plain(near_groups)}
 STRING_JOIN = {"symscan": plain(symscan_pairs)}
