@@ -26,6 +26,10 @@ struct Block {
   [[nodiscard]] std::size_t size() const { return ids.size(); }
   [[nodiscard]] bool empty() const { return ids.empty(); }
   [[nodiscard]] PointsView view() const;
+  /// Where tags are groups. Without tags, all rows are in the first.
+  [[nodiscard]] std::size_t group(std::size_t row) const {
+    return tags.empty() ? 0 : static_cast<std::size_t>(tags[row]);
+  }
 
   /// Appends `count` rows of another block.
   void add(const Block& other, std::size_t first, std::size_t count = 1);

@@ -1,16 +1,13 @@
 // k-center from a coreset. The coreset's own bound does not hold for all the data, which has better
-// candidates. Its witness does, at a smaller radius: picks of radius below r would between them
-// have all the witness's weight strictly within r, so r is a bound while the best rows' loads fall
-// short of it.
+// candidates. Its witness does, at a smaller radius.
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "core/fail.h"
 #include "core/sort_unique.h"
 #include "distributed/assign.h"
+#include "distributed/witnesses.h"
 #include "lowdist/farthest_first.h"
-#include "neighbors/index.h"
 
 namespace lowdist::distributed {
 namespace {
@@ -20,10 +17,6 @@ constexpr std::size_t kCoresetRows = 8192;
 constexpr int kMostPasses = 4;
 /// Another pass is made while the true radius is this many times the coreset's.
 constexpr double kWorthAPass = 1.02;
-
-std::size_t group_of(const Block& block, std::size_t row) {
-  return block.tags.empty() ? 0 : static_cast<std::size_t>(block.tags[row]);
-}
 
 /// Keeps a block's farthest-first picks, each pick's nearest row of every group among the rows that
 /// it serves, and enough rows of every group for any quota.
@@ -49,44 +42,12 @@ struct ChooseCoreset {
     std::map<std::pair<std::int64_t, std::size_t>, Id> stand_ins;
     std::map<std::size_t, std::size_t> spares;
     for (Id row = 0; row < block.size(); ++row) {
-      if (spares[group_of(block, row)]++ < k) rows.push_back(row);
-      Id& best =
-          stand_ins.try_emplace({nearest.labels[row], group_of(block, row)}, row).first->second;
+      if (spares[block.group(row)]++ < k) rows.push_back(row);
+      Id& best = stand_ins.try_emplace({nearest.labels[row], block.group(row)}, row).first->second;
       if (nearest.distances[row] < nearest.distances[best]) best = row;
     }
     for (const auto& [place, row] : stand_ins) rows.push_back(row);
   }
-};
-
-struct Witness {
-  Block rows;
-  std::vector<std::int64_t> weights;
-
-  auto fields() { return std::tie(rows, weights); }
-};
-
-/// Some row of `group` has `load` of a witness's weight within `key`.
-struct Load {
-  std::size_t witness;
-  std::size_t group;
-  std::int64_t load;
-  double key;
-};
-
-/// Lists the witness rows that are near each of a batch of rows.
-class NearWitnesses final : public neighbors::Visitor {
- public:
-  explicit NearWitnesses(double reach) : reach_(reach) {}
-
-  [[nodiscard]] neighbors::Reach reach(std::size_t /*slot*/) const override { return {reach_}; }
-  void visit(std::size_t slot, Id point, double key) override {
-    if (key <= reach_) found[slot].emplace_back(key, point);
-  }
-
-  std::array<std::vector<std::pair<double, Id>>, neighbors::kScanBatch> found;
-
- private:
-  double reach_;
 };
 
 /// What one pass over the rows says of some picks.
@@ -101,10 +62,9 @@ struct CheckPicks {
   Geometry geometry;
   Block picks;
   double coreset_radius;
-  double coreset_bound;
-  std::vector<Witness> witnesses;
+  Witnesses witnesses;
 
-  auto fields() { return std::tie(geometry, picks, coreset_radius, coreset_bound, witnesses); }
+  auto fields() { return std::tie(geometry, picks, coreset_radius, witnesses); }
 
   void operator()(Task& task) const {
     const auto block = task.inbox.one<Block>();
@@ -119,8 +79,7 @@ struct CheckPicks {
     task.emit(coverage);
     if (!uncovered.empty())
       task.emit(spread_out(block.select(uncovered), nearest, uncovered, task));
-    for (std::size_t witness = 0; witness < witnesses.size(); ++witness)
-      task.emit(loads(block, witness, task));
+    task.emit(witnesses.loads(geometry, block, task));
   }
 
   /// The farthest row, and then others far from it and from each other.
@@ -134,73 +93,7 @@ struct CheckPicks {
             .rows;
     return rows.select(std::vector<Id>(chosen.begin(), chosen.end()));
   }
-
-  /// For each group and load, the least key at which one of the block's rows has it, unless a
-  /// greater load comes no later.
-  [[nodiscard]] std::vector<Load> loads(const Block& block, std::size_t number, Task& task) const {
-    const Witness& witness = witnesses[number];
-    const neighbors::Space space = geometry.open(witness.rows, task.executor, &block);
-    std::vector<Id> ids(witness.rows.size() + block.size());
-    std::iota(ids.begin(), ids.end(), 0);
-    const auto index = neighbors::build_index(space, std::span(ids).first(witness.rows.size()), 1,
-                                              task.run, task.executor);
-    NearWitnesses near(space.largest_key_within(coreset_bound));
-    std::map<std::pair<std::size_t, std::int64_t>, double> least;
-    for (std::size_t first = index->members(); first < ids.size(); first += neighbors::kScanBatch) {
-      const auto batch =
-          std::span(ids).subspan(first, std::min(neighbors::kScanBatch, ids.size() - first));
-      index->scan_batch(batch, 0, near, task.executor);
-      for (std::size_t slot = 0; slot < batch.size(); ++slot) {
-        std::ranges::sort(near.found[slot]);
-        std::int64_t load = 0;
-        for (const auto& [key, point] : near.found[slot]) {
-          load += witness.weights[index->row(point)];
-          double& best = least.try_emplace({group_of(block, index->row(batch[slot])), load}, key)
-                             .first->second;
-          best = std::min(best, key);
-        }
-        near.found[slot].clear();
-      }
-    }
-    std::vector<Load> found;
-    for (auto entry = least.rbegin(); entry != least.rend(); ++entry) {
-      const auto [group, load] = entry->first;
-      if (found.empty() || found.back().group != group || entry->second < found.back().key) {
-        found.push_back({number, group, load, entry->second});
-      }
-    }
-    return found;
-  }
 };
-
-/// The most that k permitted picks can carry, if every row of a group had that group's load.
-std::int64_t heaviest_picks(std::span<const std::int64_t> loads, std::span<const Quota> quotas,
-                            std::int64_t k) {
-  std::vector<std::size_t> order(loads.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](std::size_t group) { return loads[group]; });
-  for (const Quota& quota : quotas) k -= quota.least;
-  std::int64_t total = 0;
-  for (const std::size_t group : order) {
-    const std::int64_t extra = std::min(k, quotas[group].most - quotas[group].least);
-    total += (quotas[group].least + extra) * loads[group];
-    k -= extra;
-  }
-  return total;
-}
-
-/// The key at which picks could first carry a witness's weight. `found` ascends by key.
-double refuted_below(const Witness& witness, std::size_t number, std::span<const Load> found,
-                     std::span<const Quota> quotas, std::int64_t k) {
-  const std::int64_t weight = std::reduce(witness.weights.begin(), witness.weights.end());
-  std::vector<std::int64_t> loads(quotas.size());
-  for (const Load& next : found) {
-    if (next.witness != number || next.load <= loads[next.group]) continue;
-    loads[next.group] = next.load;
-    if (heaviest_picks(loads, quotas, k) >= weight) return next.key;
-  }
-  return kInfinity;
-}
 
 /// Solves the coreset, and returns the step that tests the answer on all rows.
 CheckPicks solve_coreset(const Job& job, const Block& coreset, std::int64_t k,
@@ -212,30 +105,21 @@ CheckPicks solve_coreset(const Job& job, const Block& coreset, std::int64_t k,
   local.constraints.groups = {options.groups, {coreset.tags.begin(), coreset.tags.end()}};
   local.constraints.quotas = options.quotas;
   const KCenter solved = lowdist::k_center(coreset.view(), k, local);
-  CheckPicks check{job.survey.geometry, rows_of(solved.rows), solved.cost, solved.lower_bound, {}};
+  CheckPicks check{
+      job.survey.geometry,
+      rows_of(solved.rows),
+      solved.cost,
+      {k, options.quotas.empty() ? std::vector<Quota>(1) : options.quotas, solved.lower_bound, {}}};
   if (solved.lower_bound == 0.0) return check;
   if (!solved.witness.rows.empty())
-    check.witnesses.push_back({rows_of(solved.witness.rows), solved.witness.weights});
+    check.witnesses.sets.push_back({rows_of(solved.witness.rows), solved.witness.weights});
   // Rows that are far apart lose nothing to better candidates.
   if (std::cmp_less(k, coreset.size())) {
     const auto apart =
         farthest_first(coreset.view(), k + 1, {options.metric, {0}, options.run}).rows;
-    check.witnesses.push_back({rows_of(apart), std::vector<std::int64_t>(apart.size(), 1)});
+    check.witnesses.sets.push_back({rows_of(apart), std::vector<std::int64_t>(apart.size(), 1)});
   }
   return check;
-}
-
-double bound_from(const Job& job, const CheckPicks& check, std::vector<Load> found, std::int64_t k,
-                  std::vector<Quota> quotas) {
-  if (quotas.empty()) quotas.emplace_back();
-  std::ranges::sort(found, {}, &Load::key);
-  const neighbors::Space space = check.geometry.open(check.picks, job.executor);
-  double bound = 0.0;
-  for (std::size_t number = 0; number < check.witnesses.size(); ++number) {
-    const double key = refuted_below(check.witnesses[number], number, found, quotas, k);
-    bound = std::max(bound, key == kInfinity ? check.coreset_bound : space.distance(key));
-  }
-  return bound;
 }
 
 }  // namespace
@@ -267,7 +151,8 @@ Centers k_center(Cluster& cluster, Data input, std::int64_t k, const KCenterOpti
       std::ranges::transform(all.sizes, some.sizes, all.sizes.begin(), std::plus());
     }
     if (all.radius < best.radius) std::tie(best, best_picks) = std::tie(all, check.picks);
-    bound = std::max(bound, bound_from(job, check, reports->joined<Load>(), k, options.quotas));
+    bound =
+        std::max(bound, check.witnesses.bound(check.geometry, reports->joined<Load>(), executor));
     if (best.radius <= kWorthAPass * check.coreset_radius) break;
     std::vector<Block> blocks = reports->all<Block>();
     blocks.push_back(std::move(coreset));

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "distributed/witnesses.h"
 #include "support/local_cluster.h"
 #include "support/oracle.h"
 
@@ -89,6 +90,48 @@ TEST(DistributedCenters, KCenterOnManyRowsIsCloseToOneMachine) {
   EXPECT_LT(result.ratio, 1.6);
   EXPECT_EQ(sum(result.loads), 6000.0);
   EXPECT_EQ(cluster.shuffles, 0U);
+}
+
+Block block_of(const PointSet& points, std::size_t groups) {
+  const auto bytes = std::as_bytes(std::span(points.values));
+  Block block{points.columns, false, std::vector<std::int64_t>(points.rows), {}, {}};
+  std::ranges::transform(bytes, std::back_inserter(block.values), std::to_integer<char>);
+  for (std::size_t row = 0; row < points.rows; ++row)
+    block.tags.push_back(static_cast<double>(row % groups));
+  return block;
+}
+
+TEST(DistributedCenters, WitnessesGiveTheRadiusAtWhichTheBestRowsCarryThem) {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    const std::size_t groups = 1 + seed % 3;
+    const auto make = [&](std::size_t rows) {
+      return seed < 3 ? inputs::gaussian(rows, 3, seed + rows)
+                      : inputs::grid(rows, 4, 9, seed + rows);
+    };
+    const PointSet points = make(5000), marked = make(60);
+    Witness witness{block_of(marked, 1), std::vector<std::int64_t>(marked.rows)};
+    std::iota(witness.weights.begin(), witness.weights.end(), 1);
+    const auto k = static_cast<std::int64_t>(2 * groups);
+    const Witnesses witnesses{k, std::vector<Quota>(groups, {2, 2}), 6.0, {witness}};
+    Task task({}, {}, {.threads = 1});
+    const double bound =
+        witnesses.bound({}, witnesses.loads({}, block_of(points, groups), task), task.executor);
+
+    const oracle::Table table = oracle::distances(points.view(), marked.view(), Metric::euclidean);
+    const auto carried = [&](double radius) {
+      std::vector<double> most(groups);
+      for (std::size_t row = 0; row < points.rows; ++row) {
+        double load = 0.0;
+        for (std::size_t other = 0; other < marked.rows; ++other)
+          load += table[row][other] <= radius ? static_cast<double>(other + 1) : 0.0;
+        most[row % groups] = std::max(most[row % groups], load);
+      }
+      return 2.0 * sum(most);
+    };
+    SCOPED_TRACE(seed);
+    EXPECT_LT(carried(bound - 1e-9), 60 * 61 / 2);
+    EXPECT_GE(carried(bound + 1e-9), 60 * 61 / 2);
+  }
 }
 
 TEST(DistributedCenters, AGroupOfOneRowKeepsItsPick) {

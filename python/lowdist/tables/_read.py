@@ -30,6 +30,7 @@ from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source, open_source
 from lowdist.tables._table import Table
 from lowdist.tables._totals import subtotal_rows, summary_rows
+from lowdist.tables._threads import in_order
 from lowdist.tables._words import listed, quoted
 
 _FOREIGN_FORMATS = {
@@ -146,7 +147,8 @@ def _read_columns(
     numbers: dict[int, Numbers] = {}
     if not isinstance(sheet.cells, np.ndarray):
         reader = ColumnReader(sheet, decimal, missing)
-        numbers = {i: reader.read(i, asked_for=asked_for) for i in positions}
+        read = in_order(lambda i: reader.read(i, asked_for=asked_for), positions)
+        numbers = dict(zip(positions, read, strict=True))
         if not asked_for:
             reasons = reasons_to_leave_out(sheet, numbers, answers, codes)
             positions = [i for i in positions if i not in reasons]

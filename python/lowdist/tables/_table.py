@@ -84,6 +84,8 @@ class Table:
         """An answer for `values` as a column for the whole file, blank in the dropped rows."""
         if len(answer) != len(self.rows):
             raise ValueError(f"An answer has {len(answer)} values for {len(self.rows)} rows.")
+        if not self.dropped:
+            return pa.chunked_array([pa.array(answer)])
         column, dropped = np.zeros(len(self.sheet), answer.dtype), np.ones(len(self.sheet), bool)
         column[self.rows], dropped[self.rows] = answer, False
         return pa.chunked_array([pa.array(column, mask=dropped)])

@@ -20,6 +20,7 @@ from lowdist.tables._notation import SPREADSHEET_NUMBER
 from lowdist.tables._numbers import matches, plain_numbers
 from lowdist.tables._sheet import unique_names
 from lowdist.tables._table import Table
+from lowdist.tables._threads import in_order
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".npy")
 
@@ -160,11 +161,15 @@ def _csv_chunks(
     headings = _csv_cells(pa.chunked_array([names], pa.string()), delimiter).to_pylist()
     yield encoder.encode(delimiter.join(headings) + "\n")
     batch = min(_BATCH_CELLS // len(columns) + 1, _BATCH_ROWS)
-    for start in range(0, len(columns[0]), batch):
+
+    def text_from(start: int) -> str:
         cells = [_csv_cells(column[start : start + batch], delimiter) for column in columns]
         if len(cells) == 1:  # A blank line would not be read as a row.
             cells = [pc.replace_substring_regex(cells[0], "^$", '""')]
         lines = pc.binary_join_element_wise(*cells, delimiter).combine_chunks()
         text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
-        yield encoder.encode(text.as_py())
+        return str(text.as_py())
+
+    for text in in_order(text_from, range(0, len(columns[0]), batch)):
+        yield encoder.encode(text)
         yield encoder.encode("\n")
