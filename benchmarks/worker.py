@@ -16,8 +16,8 @@ WARM_UP_ROWS = 1000
 
 
 def needs_another_run(times: list[float]) -> bool:
-    """At least three runs and one second, but no run that would take the total past ten."""
-    return sum(times) < 1 or (len(times) < 3 and sum(times) + min(times) <= 10)
+    """At least three runs and one second, but none starts after ten seconds."""
+    return sum(times) < 1 or (len(times) < 3 and sum(times) < 10)
 
 
 def proc_bytes(file: str, entry: str) -> int:

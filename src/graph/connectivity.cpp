@@ -81,7 +81,8 @@ std::vector<std::int64_t> Connectivity::components(const RunOptions& run) const 
   const auto lock = state_->settled(run);
   Executor executor(run);
   UnionFind sets(state_->shape.vertices);
-  span_layers(*state_, sets, executor);
+  executor.stage("joining components");
+  for (const auto& [label, layer] : state_->layers) layer.join(sets, executor);
   return number_sets(sets, state_->shape.vertices);
 }
 

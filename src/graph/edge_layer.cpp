@@ -12,6 +12,7 @@ void join_along(std::span<const CountedEdge> edges, UnionFind& sets, std::vector
                 Executor& executor) {
   for (std::size_t step = 0; const auto [low, high, count] : edges) {
     poll_at(++step, executor);
+    if (count == 0) continue;
     if (count < 0) {
       fail("the edge from {} to {} has been deleted more often than inserted with that weight", low,
            high);
@@ -140,6 +141,12 @@ void EdgeLayer::grow_forest(UnionFind& sets, std::vector<Edge>& forest, Executor
   } else {
     join_along(list_.sorted(executor), sets, forest, executor);
   }
+}
+
+void EdgeLayer::join(UnionFind& sets, Executor& executor) const {
+  std::vector<Edge> forest;
+  if (tables_) return grow_forest(sets, forest, executor);
+  join_along(list_.slots(), sets, forest, executor);
 }
 
 bool EdgeLayer::only_crosses(const std::vector<bool>& sides) const {
