@@ -151,7 +151,7 @@ def k_means() -> Iterator[Case]:
         ("clustered-2000x10", 40),
         ("clustered-1000000x2", 10),
     ]:
-        unbounded = Contender("lowdist", lowdist_means, {"k": k}, "no bound")
+        unbounded = Contender("lowdist", lowdist_means, {"k": k, "bound": False}, "no bound")
         yield Case("means_bound", dataset, f"k={k}", ours(k, True), (unbounded,), check=as_good)
 
 

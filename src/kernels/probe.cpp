@@ -243,16 +243,18 @@ HWY_INLINE QueryTerms enter(const Prober& prober, float key, const ProbedCell& c
   const Floats step =
       hn::Max(hn::Mul(hn::MaxOfLanes(kFloats, largest), hn::Set(kFloats, 1.0F / levels)), drift);
   const Floats inverse = hn::Div(hn::Set(kFloats, 1.0F), step);
-  const hn::Rebind<std::int8_t, IntTag> bytes;
+  // Adding this rounds a small value, and leaves the integer in the sum's low bits.
+  const Floats rounder = hn::Set(kFloats, 0x1.8p23F);
+  const hn::Rebind<std::uint8_t, IntTag> bytes;
   Ints sum = hn::Zero(kInts);
   Floats error = hn::Zero(kFloats);
   for (std::size_t dim = 0; dim < dims; dim += kFloatLanes) {
     const Floats scaled = hn::Mul(centred(dim), inverse);
-    const Ints rounded = hn::NearestInt(scaled);
-    hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, code + dim);
-    sum = hn::Add(sum, rounded);
-    if (Bounds)
-      error = accumulate<Norm::l2>(error, hn::Sub(scaled, hn::ConvertTo(kFloats, rounded)));
+    const Floats lifted = hn::Add(scaled, rounder);
+    hn::StoreU(hn::TruncateTo(bytes, hn::BitCast(kIds, lifted)), bytes,
+               reinterpret_cast<std::uint8_t*>(code + dim));
+    sum = hn::Add(sum, hn::Sub(hn::BitCast(kInts, lifted), hn::BitCast(kInts, rounder)));
+    if (Bounds) error = accumulate<Norm::l2>(error, hn::Sub(scaled, hn::Sub(lifted, rounder)));
   }
   const float scale = -2.0F * hn::GetLane(step);
   const Ints bias = hn::Mul(hn::SumOfLanes(kInts, sum), hn::Set(kInts, -128));
