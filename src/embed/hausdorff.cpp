@@ -26,15 +26,8 @@ struct Directed {
 
 /// From the space's queries to its points. If the largest gap is asked for and does not beat `bar`,
 /// the distance is negative.
-Directed directed(const neighbors::Space& space, const Gap& bar, const HausdorffOptions& options,
+Directed by_index(const neighbors::Space& space, const Gap& bar, const HausdorffOptions& options,
                   Executor& executor) {
-  if (options.percentile == 100.0 && options.run.search == Search::automatic &&
-      space.columns() > kFewColumns) {
-    if (Gap widest = bar; embed::raise_by_sampling(space, widest, options.run.seed, executor)) {
-      if (!(widest < bar)) return {};
-      return {widest, space.distance(widest.key), space.distance(widest.key)};
-    }
-  }
   const neighbors::DistinctRows distinct(space.points(), executor);
   const auto index = neighbors::build_index(space, distinct.originals(), 1, options.run, executor);
   const std::size_t guests = index->guests();
@@ -51,6 +44,29 @@ Directed directed(const neighbors::Space& space, const Gap& bar, const Hausdorff
   if (fraction > 0.0) keep_widest(gaps, count - 1);
   const double above = space.distance(gaps.back().key);
   return {gaps.back(), std::lerp(below, above, fraction), above};
+}
+
+/// The same, where `queries` are the space's as they were given.
+Directed directed(const neighbors::Space& space, PointsView queries, const Gap& bar,
+                  const HausdorffOptions& options, Executor& executor) {
+  if (options.percentile < 100.0) return by_index(space, bar, options, executor);
+  if (options.run.search == Search::automatic && space.columns() > kFewColumns) {
+    if (Gap widest = bar; embed::raise_by_sampling(space, widest, options.run.seed, executor)) {
+      if (!(widest < bar)) return {};
+      return {widest, space.distance(widest.key), space.distance(widest.key)};
+    }
+  }
+  // Only a percentile counts a query's copies.
+  const neighbors::DistinctRows distinct(space.queries(), executor);
+  const std::span<const Id> rows = distinct.originals();
+  if (2 * rows.size() > queries.rows()) return by_index(space, bar, options, executor);
+  Buffer<double> values(rows.size() * queries.columns());
+  for (std::size_t place = 0; place < rows.size(); ++place)
+    Rows(queries).read(rows[place], &values[place * queries.columns()]);
+  const auto fewer = space.with_queries({values.data(), rows.size(), queries.columns()}, executor);
+  Directed found = by_index(fewer ? *fewer : space, bar, options, executor);
+  if (fewer && found.distance >= 0.0) found.gap.row = rows[found.gap.row];
+  return found;
 }
 
 /// In few dimensions, ordering the points is most of the work. One index of both sets orders each
@@ -94,12 +110,12 @@ Hausdorff hausdorff(PointsView a, PointsView b, const HausdorffOptions& options)
     return both_at_once(a, b, options, executor);
   }
   const Directed from_a =
-      directed({b, a, options.metric, executor, {"B", "A"}}, {}, options, executor);
+      directed({b, a, options.metric, executor, {"B", "A"}}, a, {}, options, executor);
   if (!options.directed) {
     // Both spaces hold the same values, so their keys have one scale.
     const Gap bar = options.percentile == 100.0 ? Gap{from_a.gap.key} : Gap{};
     const Directed from_b =
-        directed({a, b, options.metric, executor, {"A", "B"}}, bar, options, executor);
+        directed({a, b, options.metric, executor, {"A", "B"}}, b, bar, options, executor);
     if (from_b.distance > from_a.distance) {
       return {from_b.distance, from_b.gap.partner, from_b.gap.row, true, from_b.pair_distance};
     }

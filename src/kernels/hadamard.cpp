@@ -79,9 +79,13 @@ struct Transform {
   static HWY_INLINE Vector load_padded(const T* values, std::size_t count, std::size_t first) {
     if (first + kLanes <= count) return hn::LoadU(kTag, values + first);
     if (first >= count) return hn::Zero(kTag);
+#if HWY_MEM_OPS_MIGHT_FAULT
     alignas(64) T rest[kLanes] = {};
     std::copy(values + first, values + count, rest);
     return hn::Load(kTag, rest);
+#else
+    return hn::MaskedLoad(hn::FirstN(kTag, count - first), kTag, values + first);
+#endif
   }
 
   /// Transforms `Count` vectors from their first stage on.
@@ -133,8 +137,11 @@ struct Transform {
     }
     if (size == kLeaf) return leaf<kLeafVectors, true>(values, count, signs, out, upcoming);
     if (size == kLanes) return leaf<1, true>(values, count, signs, out, upcoming);
+    if (size == 2 * kLanes) return leaf<2, true>(values, count, signs, out, upcoming);
+    if (size == 4 * kLanes) return leaf<4, true>(values, count, signs, out, upcoming);
+    if (size == 8 * kLanes) return leaf<8, true>(values, count, signs, out, upcoming);
     if (size < kLanes) return shorter_than_a_vector(values, count, signs, size, out);
-    const std::size_t part = std::max(size / 8, size > kLeaf ? kLeaf : kLanes);
+    const std::size_t part = std::max(size / 8, kLeaf);
     std::size_t first = 0;
     for (; first < count; first += part) {
       run(values + first, std::min(count - first, part), signs + first, part, out + first,

@@ -57,18 +57,29 @@ void add_outer_products(const DataMatrix& left, const DataMatrix& right, std::sp
   kernels::multiply(first, Op::transposed, second, Op::plain, sums, 1.0, 1.0);
 }
 
-/// The rows to draw, unless they would be no fewer than all.
+bool is_same(const DataMatrix& left, const DataMatrix& right) {
+  if (left.sparse() != nullptr || right.sparse() != nullptr) return false;
+  const auto place = [](const DataMatrix& matrix) {
+    const Rows stored(matrix.stored());
+    return std::tuple(stored.data, stored.stride, stored.type, matrix.columns(), matrix.layout());
+  };
+  return place(left) == place(right);
+}
+
+/// The rows to draw, unless all would be as quick.
 std::optional<RowSample> sample_for(const DataMatrix& left, const DataMatrix& right, double eps,
                                     double confidence, Random& random, Executor& executor) {
   std::vector<double> weights = row_shares(left, "A", executor);
-  std::ranges::transform(weights, row_shares(right, "B", executor), weights.begin(),
+  const bool is_square = is_same(left, right);
+  std::ranges::transform(weights, is_square ? weights : row_shares(right, "B", executor), weights.begin(),
                          std::multiplies());
   // Each of c draws adds a term of norm `total` / c. The mean error is under `total` / sqrt(c), and
   // McDiarmid's inequality bounds how far above that it may lie.
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   const double spread = 1.0 + std::sqrt(-2.0 * std::log1p(-confidence));
   const double draws = std::floor(std::pow(spread * total / eps, 2)) + 1.0;
-  if (!(draws < static_cast<double>(left.rows()))) return std::nullopt;
+  // A whole square is symmetric, so it takes half the work for each row.
+  if (!(draws * (is_square ? 2.0 : 1.0) < static_cast<double>(left.rows()))) return std::nullopt;
   return sample_by_weight(weights, static_cast<std::size_t>(draws), random);
 }
 
@@ -104,11 +115,7 @@ std::vector<double> whole_product(const DataMatrix& left, const DataMatrix& righ
     std::iota(all.rows.begin(), all.rows.end(), Id{0});
     return sampled_product(left, right, all, executor);
   }
-  const auto place = [](const DataMatrix& matrix) {
-    const Rows stored(matrix.stored());
-    return std::tuple(stored.data, stored.stride, stored.type, matrix.columns(), matrix.layout());
-  };
-  if (place(left) == place(right)) return regress::gram(left, {}, executor).values;
+  if (is_same(left, right)) return regress::gram(left, {}, executor).values;
   const std::size_t width = right.columns();
   const auto add = [&](std::size_t begin, std::size_t end, std::span<double> sums) {
     std::array<Tall, 2> copies;
