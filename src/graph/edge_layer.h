@@ -35,7 +35,8 @@ class EdgeLayer {
 
   /// Joins the sets along the edges, and appends those that joined two.
   void grow_forest(UnionFind& sets, std::vector<Edge>& forest, Executor& executor) const;
-  /// The same sets, sooner: it does not sort the edges, so its forest would depend on their history.
+  /// The same sets, sooner: it does not sort the edges, so its forest would depend on their
+  /// history.
   void join(UnionFind& sets, Executor& executor) const;
 
   [[nodiscard]] bool only_crosses(const std::vector<bool>& sides) const;

@@ -38,7 +38,9 @@ TallSvd tall_svd(ConstBlock vectors, Random& random, Executor& executor) {
 Factors best_factors(const Operand& operand, ConstBlock directions, std::size_t rank,
                      Random& random, Executor& executor) {
   const Tall images = operand.times(directions, executor);
-  const kernels::Eigenpairs gram = kernels::eigenpairs(cross(images, images, executor));
+  const auto [data, rows, columns, stride] = images.block();
+  const kernels::Eigenpairs gram =
+      kernels::eigenpairs(regress::gram(PointsView(data, rows, columns, stride), {}, executor));
   Factors factors;
   Dense rotation;
   if (gram.values[rank - 1] > 1e-4 * gram.values[0]) {  // Else the left vectors would lose digits.

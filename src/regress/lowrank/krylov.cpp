@@ -174,18 +174,20 @@ std::optional<Start> sampled_start(const Operand& operand, const Goal& goal, Ran
   });
   const auto part =
       dense_operand(PointsView(values.data(), sample.rows.size(), columns), false, false, executor);
-  KrylovSpace space(*part, random_start(operand, goal, random, executor), random, executor);
-  while (space.blocks() < std::min(kSampleBlocks, columns / goal.width)) {
-    space.extend(Precision::single);
+  for (Precision rough = operand.coarsest;; rough = Precision::single) {
+    KrylovSpace space(*part, random_start(operand, goal, random, executor), random, executor);
+    while (space.blocks() < std::min(kSampleBlocks, columns / goal.width)) space.extend(rough);
+    space.solve();
+    const Precision precision =
+        needed(operand.coarsest, space.progress(goal.rank).total, part->squares, goal.eps);
+    if (rough == Precision::half && precision != rough) continue;
+    // A direction whose rows the sample missed could be orthogonal to the start, and never be
+    // found.
+    const double expected_draws =
+        static_cast<double>(draws) * space.value(goal.rank - 1) / part->squares;
+    if (!(expected_draws >= 2.0)) return std::nullopt;
+    return Start{space.advance(), precision};
   }
-  space.solve();
-  // A direction whose rows the sample missed could be orthogonal to the start, and never be found.
-  const double expected_draws =
-      static_cast<double>(draws) * space.value(goal.rank - 1) / part->squares;
-  if (!(expected_draws >= 2.0)) return std::nullopt;
-  const Precision precision =
-      needed(operand.coarsest, space.progress(goal.rank).total, part->squares, goal.eps);
-  return Start{space.advance(), precision};
 }
 
 /// Estimates what all further passes would capture.

@@ -71,8 +71,8 @@ std::optional<RowSample> sample_for(const DataMatrix& left, const DataMatrix& ri
                                     double confidence, Random& random, Executor& executor) {
   std::vector<double> weights = row_shares(left, "A", executor);
   const bool is_square = is_same(left, right);
-  std::ranges::transform(weights, is_square ? weights : row_shares(right, "B", executor), weights.begin(),
-                         std::multiplies());
+  std::ranges::transform(weights, is_square ? weights : row_shares(right, "B", executor),
+                         weights.begin(), std::multiplies());
   // Each of c draws adds a term of norm `total` / c. The mean error is under `total` / sqrt(c), and
   // McDiarmid's inequality bounds how far above that it may lie.
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
