@@ -159,7 +159,7 @@ def test_a_rerun_keeps_other_rows_with_their_machines(blank_page):
 
 @pytest.mark.parametrize(
     ("times", "again"),
-    [([0.1] * 5, True), ([2, 2], True), ([2, 2, 2], False), ([4, 4], False), ([11], False)],
+    [([0.1] * 5, True), ([2, 2], True), ([2, 2, 2], False), ([6], True), ([6, 5], False)],
 )
 def test_repeat_rule(times, again):
     assert worker.needs_another_run(times) == again
