@@ -22,8 +22,8 @@ class DistanceOracle(Stored):
     Args:
         stretch: The most that an answer may be too long by. By default 3, and 128 for Mendel and
             Naor. The attribute `stretch` is what the method in use guarantees.
-        method: "exact", "thorup-zwick" or "mendel-naor". "auto" takes exact labels if they are short
-            and fit in `memory`, and otherwise Thorup and Zwick's.
+        method: "exact", "thorup-zwick" or "mendel-naor". "auto" takes exact labels if they are
+            short and fit in `memory`, and otherwise Thorup and Zwick's.
         names: A name for each vertex, for queries to use. A NetworkX graph brings its own.
 
     The other arguments are those of `spanner`.

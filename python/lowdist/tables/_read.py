@@ -29,8 +29,8 @@ from lowdist.tables._ply import read_ply
 from lowdist.tables._sheet import Sheet, TextOptions
 from lowdist.tables._source import Source, open_source
 from lowdist.tables._table import Table
-from lowdist.tables._totals import subtotal_rows, summary_rows
 from lowdist.tables._threads import in_order
+from lowdist.tables._totals import subtotal_rows, summary_rows
 from lowdist.tables._words import listed, quoted
 
 _FOREIGN_FORMATS = {
