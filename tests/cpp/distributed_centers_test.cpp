@@ -113,7 +113,8 @@ TEST(DistributedCenters, WitnessesGiveTheRadiusAtWhichTheBestRowsCarryThem) {
     std::iota(witness.weights.begin(), witness.weights.end(), 1);
     const auto k = static_cast<std::int64_t>(2 * groups);
     const Witnesses witnesses{k, std::vector<Quota>(groups, {2, 2}), 6.0, {witness}};
-    Task task({}, {}, {.threads = 1});
+    const RunOptions run{.threads = 1};
+    Task task({}, {}, run);
     const double bound =
         witnesses.bound({}, witnesses.loads({}, block_of(points, groups), task), task.executor);
 

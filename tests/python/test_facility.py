@@ -88,6 +88,7 @@ def test_known_optima(name, k, sites, value):
     assert ld.verify(result, X)
 
 
+@needs_data
 def test_known_k_means_optimum():
     X = tsplib("u1060")
     result = ld.k_means(X, 10)
