@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 from pyspark import RDD, StorageLevel
+from pyspark.serializers import NoOpSerializer
 from pyspark.sql import DataFrame, SparkSession
 
 from lowdist import _core
@@ -36,10 +37,14 @@ class SparkCluster:
 
     def load(self, packed: DataFrame, keep: bool) -> int:
         """Make a frame of one binary column, which holds messages, an algorithm's input."""
-        rows = packed.rdd
+        # `packed.rdd` would pickle each message in Java, as text, which is slow.
+        binary = self.context._jvm.org.apache.spark.sql.Encoders.BINARY()  # type: ignore[union-attr]
+        rows: RDD[bytes] = RDD(
+            getattr(packed._jdf, "as")(binary).toJavaRDD(), self.context, NoOpSerializer()
+        )
         if keep:
             self.cached[len(self.data)] = rows.persist(StorageLevel.DISK_ONLY)
-        return self._add(rows.map(lambda row: (0, bytes(row[0]))))
+        return self._add(rows.map(lambda message: (0, bytes(message))))
 
     def slots(self) -> int:
         return max(self.context.defaultParallelism // self.task_cpus, 1)
