@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/basics.h"
+#include "core/buffer.h"
 #include "lowdist/points.h"
 
 namespace lowdist {
@@ -53,6 +55,14 @@ struct Rows {
     visit(index, [&, factor = multiplier(index)](const auto* values) {
       for (std::size_t dim = 0; dim < dims; ++dim) out[dim] = values[dim] * factor;
     });
+  }
+
+  /// The listed rows of real numbers, one after another.
+  [[nodiscard]] Buffer<double> gather(std::span<const Id> ids) const {
+    Buffer<double> values(ids.size() * dims);
+    for (std::size_t place = 0; place < ids.size(); ++place)
+      read(ids[place], &values[place * dims]);
+    return values;
   }
 
   /// Starts to fetch the head of a row. The hardware follows a longer row by itself.

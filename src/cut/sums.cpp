@@ -119,9 +119,7 @@ double sum_across(const Rows& rows, const Signs& signs, Executor& executor) {
   for (Id row = 0; row < rows.count; ++row) sides[signs[row] > 0.0 ? 0 : 1].push_back(row);
   if (sides[0].size() < sides[1].size()) std::swap(sides[0], sides[1]);
   const auto& [many, few] = sides;
-  Buffer<double> copy(few.size() * rows.dims);
-  for (std::size_t index = 0; index < few.size(); ++index)
-    rows.read(few[index], &copy[index * rows.dims]);
+  const Buffer<double> copy = rows.gather(few);
   const Rows others(PointsView(copy.data(), few.size(), rows.dims));
   const std::vector<double> ones(kLines, 1.0);
   std::vector<double> parts(divide_up(many.size(), kTableRows));

@@ -60,9 +60,7 @@ Directed directed(const neighbors::Space& space, PointsView queries, const Gap& 
   const neighbors::DistinctRows distinct(space.queries(), executor);
   const std::span<const Id> rows = distinct.originals();
   if (2 * rows.size() > queries.rows()) return by_index(space, bar, options, executor);
-  Buffer<double> values(rows.size() * queries.columns());
-  for (std::size_t place = 0; place < rows.size(); ++place)
-    Rows(queries).read(rows[place], &values[place * queries.columns()]);
+  const Buffer<double> values = Rows(queries).gather(rows);
   const auto fewer = space.with_queries({values.data(), rows.size(), queries.columns()}, executor);
   Directed found = by_index(fewer ? *fewer : space, bar, options, executor);
   if (fewer && found.distance >= 0.0) found.gap.row = rows[found.gap.row];

@@ -19,10 +19,7 @@ void dsterf_(const int* n, double* d, double* e, int* info);
 namespace lowdist::kernels {
 
 Dense key_matrix(const Rows& rows, std::span<const Id> ids, Executor& executor) {
-  Buffer<double> copy(ids.size() * rows.dims);
-  for (std::size_t index = 0; index < ids.size(); ++index) {
-    rows.read(ids[index], &copy[index * rows.dims]);
-  }
+  const Buffer<double> copy = rows.gather(ids);
   const Rows points(PointsView(copy.data(), ids.size(), rows.dims));
   Dense matrix(ids.size(), ids.size());
   Buffer<Line> columns(rows.dims);

@@ -66,10 +66,7 @@ void LengthTable::fill_euclidean(const Rows& queries, std::span<const Id> query_
   });
   const auto fill_lines = [&](std::size_t top, std::size_t bottom) {
     const std::size_t height = bottom - top;
-    Buffer<double> copy(height * dims);
-    for (std::size_t line = 0; line < height; ++line) {
-      queries.read(query_rows[top + line], &copy[line * dims]);
-    }
+    const Buffer<double> copy = queries.gather(query_rows.subspan(top, height));
     Buffer<kernels::Line> keys(height);
     kernels::for_table_rows(mirrored ? top : 0, width_, [&](std::size_t first, std::size_t count) {
       executor.poll();

@@ -13,6 +13,11 @@ inline bool by_rows(const DataMatrix& matrix) {
   return matrix.layout() == DataMatrix::Layout::rows;
 }
 
+/// Of a dense matrix's stored columns.
+inline DataMatrix transpose_of(const DataMatrix& matrix) {
+  return by_rows(matrix) ? DataMatrix::by_columns(matrix.stored()) : DataMatrix(matrix.stored());
+}
+
 /// Calls `function` with some rows of a dense matrix, or with their transpose if it lies by
 /// columns.
 template <class Function>

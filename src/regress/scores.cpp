@@ -10,6 +10,7 @@
 #include "lowdist/subspace.h"
 #include "regress/factor.h"
 #include "regress/oblivious.h"
+#include "regress/panels.h"
 
 namespace lowdist {
 namespace regress {
@@ -89,10 +90,7 @@ double reweigh(const DataMatrix& matrix, Block whitening, double p, Executor& ex
 /// Then every row has a score of 1. It is false too for rows that are nearly dependent.
 bool has_independent_rows(const DataMatrix& matrix, Executor& executor) {
   if (matrix.rows() > matrix.stored_columns() || matrix.sparse() != nullptr) return false;
-  const DataMatrix turned = matrix.layout() == DataMatrix::Layout::rows
-                                ? DataMatrix::by_columns(matrix.stored())
-                                : DataMatrix(matrix.stored());
-  Dense products = gram(turned, {}, executor);
+  Dense products = gram(transpose_of(matrix), {}, executor);
   double trace = 0.0;
   for (std::size_t row = 0; row < products.rows; ++row) trace += products(row, row);
   if (!(trace > 1e-200 && trace < 1e200)) return false;

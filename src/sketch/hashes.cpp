@@ -117,10 +117,7 @@ std::size_t Hashes::block() const {
 Buffer<double> Hashes::project(const Rows& rows, std::span<const Id> ids) const {
   constexpr std::size_t kRun = 128;  // Columns whose strips fit the first-level cache.
   const std::size_t stride = round_up(outputs_, kDoubleStrip);
-  Buffer<double> values(ids.size() * columns_);
-  for (std::size_t index = 0; index < ids.size(); ++index) {
-    rows.read(ids[index], &values[index * columns_]);
-  }
+  const Buffer<double> values = rows.gather(ids);
   Buffer<double> products(ids.size() * stride, 0.0);
   for (std::size_t column = 0; column < columns_; column += kRun) {
     for (std::size_t output = 0; output < stride; output += kDoubleStrip) {

@@ -6,15 +6,11 @@
 #include "kernels/packing.h"
 #include "regress/lowrank/operand.h"
 #include "regress/lowrank/panel.h"
+#include "regress/panels.h"
 #include "regress/passes.h"
 
 namespace lowdist::lowrank {
 namespace {
-
-DataMatrix transpose_of(const DataMatrix& matrix) {
-  return matrix.layout() == DataMatrix::Layout::rows ? DataMatrix::by_columns(matrix.stored())
-                                                     : DataMatrix(matrix.stored());
-}
 
 /// out = rows * the vectors in `strips`, while `upcoming` is prefetched. Unlike a Panel's, these
 /// sums stay in registers for many terms.
@@ -68,7 +64,7 @@ class PanelPool {
 class DenseOperand final : public Operand {
  public:
   DenseOperand(const DataMatrix& input, bool transpose, bool center, Executor& executor)
-      : matrix_(transpose ? transpose_of(input) : input) {
+      : matrix_(transpose ? regress::transpose_of(input) : input) {
     rows = matrix_.rows();
     columns = matrix_.columns();
     transposed = transpose;
